@@ -1,0 +1,1 @@
+"""The array operations that differ between NumPy and PyTorch, and how kernels run."""
