@@ -1,0 +1,47 @@
+"""`divnorm enhance`."""
+
+from argparse import ArgumentParser, Namespace
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import divnorm as dn
+from divnorm import files
+from divnorm.batch import Product
+from divnorm.cli import jobs, options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    jobs.add_arguments(parser, writes_images=True, compares=True)
+    parser.add_argument(
+        "--gamma",
+        type=options.fraction,
+        help="from 0 to 1: smaller is stronger, and 1 changes nothing (default: 0.6)",
+    )
+    parser.add_argument(
+        "--method",
+        choices=["pooled", "paper"],
+        help="'paper' is the paper's Eq. 15 as written, which is slow (default: pooled)",
+    )
+    parser.add_argument("--model", type=Path, metavar="FILE", help="for --method paper")
+
+
+def run(args: Namespace) -> int:
+    if args.model and args.method != "paper":
+        raise dn.DivnormError("--model is for --method paper; pass that too, or leave it out")
+    chosen = options.given(gamma=args.gamma, method=args.method, model=jobs.load_model(args.model))
+    return jobs.run(args, partial(work, compare=args.compare, quality=args.quality, **chosen))
+
+
+def work(
+    source: Path, suffix: str, *, compare: bool, quality: int | None, **chosen: Any
+) -> Product:
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(files.read, source)
+        enhance = dn.enhance  # The first use imports it, which takes as long as decoding does.
+        before = reading.result()
+    space = files.rgb_space(before)
+    pixels = enhance(before.pixels, data_range=before.data_range, rgb_space=space, **chosen)
+    after = files.Picture(pixels, before.metadata)
+    return jobs.image_product(after, suffix, quality, before if compare else None)

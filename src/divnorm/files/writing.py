@@ -1,0 +1,200 @@
+"""From a `Picture` to a file, keeping all that the format can hold."""
+
+import io
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+import numpy as np
+import OpenImageIO as oiio
+
+from divnorm.errors import DivnormError
+from divnorm.files import containers
+from divnorm.files.colour import in_srgb, to_depth, to_linear
+from divnorm.files.disk import reporting, save
+from divnorm.files.exif import EXIF_PREFIX
+from divnorm.files.extras import pillow_heif
+from divnorm.files.picture import Picture, flatten, stack
+from divnorm.files.tiff import encode_tiff
+
+_JPEG_QUALITY = 95
+_VIDEO_QUALITY = 90
+
+
+def encode(picture: Picture, suffix: str, *, quality: int | None = None) -> bytes:
+    """Return the bytes of a file of this suffix, such as ".png".
+
+    `quality`, from 1 to 100, is for JPEG, AVIF and HEIC, whose defaults show no loss, and for
+    WebP and JPEG XL, which are lossless without it.
+    """
+    if suffix.lower() not in WRITABLE:
+        raise DivnormError(f"cannot write {suffix!r} files; choose from {' '.join(WRITABLE)}")
+    form = WRITABLE[suffix.lower()]
+    if max(picture.pixels.shape[:2]) > form.longest_side:
+        raise DivnormError(f"{suffix} holds {form.longest_side} pixels a side; write .png or .tif")
+    if form.recolour:
+        picture = form.recolour(picture)
+    picture = to_depth(picture, form.dtypes)
+    if not form.has_alpha:
+        picture = flatten(picture)
+    return form.encode(Picture(np.ascontiguousarray(picture.pixels), picture.metadata), quality)
+
+
+def write(
+    path: str | Path, picture: Picture, *, quality: int | None = None, overwrite: bool = False
+) -> None:
+    """Write a picture in the format that the path's suffix names; see `encode` and `save`."""
+    path = Path(path)
+    with reporting(path):
+        save(path, encode(picture, path.suffix, quality=quality), overwrite=overwrite)
+
+
+def _jpeg(picture: Picture, quality: int | None) -> bytes:
+    data = imagecodecs.jpeg8_encode(picture.pixels, quality or _JPEG_QUALITY, subsampling="444")
+    return containers.tag_jpeg(bytes(data), picture.metadata)
+
+
+def _png(picture: Picture, quality: int | None) -> bytes:
+    return containers.tag_png(bytes(imagecodecs.png_encode(picture.pixels, 3)), picture.metadata)
+
+
+def _jpeg_xl(picture: Picture, quality: int | None) -> bytes:
+    settings: dict[str, Any] = {"jpegxl:effort": 3}
+    if quality:
+        settings = {"compression": f"jpegxl:{quality}"}
+    return containers.tag_jxl(_by_oiio(".jxl", picture, None, settings), picture.metadata)
+
+
+def _exr(picture: Picture, quality: int | None) -> bytes:
+    if picture.alpha is not None:
+        picture = Picture(stack(picture.colour * picture.alpha, picture.alpha))
+    return _by_oiio(".exr", Picture(picture.pixels), None)
+
+
+def _radiance(picture: Picture, quality: int | None) -> bytes:
+    # The format has neither gray nor signs.
+    colour = np.broadcast_to(picture.colour, (*picture.pixels.shape[:2], 3)).clip(0)
+    return _by_oiio(".hdr", Picture(np.ascontiguousarray(colour)), None)
+
+
+def _webp(picture: Picture, quality: int | None) -> bytes:
+    # In lossless mode, "quality" is the effort.
+    options = {"quality": quality} if quality else {"lossless": True, "quality": 20, "method": 1}
+    return _by_pillow("WEBP", picture, exact=True, **options)
+
+
+def _avif(picture: Picture, quality: int | None) -> bytes:
+    quality = quality or _VIDEO_QUALITY
+    # Only imagecodecs writes more than 8 bits, and only Pillow writes metadata.
+    if picture.pixels.dtype == np.uint16 and not {"icc", "exif"} & picture.metadata.keys():
+        pixels = picture.pixels >> 6
+        return bytes(imagecodecs.avif_encode(pixels, quality, bitspersample=10, speed=8))
+    picture = to_depth(picture, [np.uint8])
+    if picture.is_gray and picture.alpha is None:
+        return _by_pillow("AVIF", picture, quality=quality, subsampling="4:0:0", speed=8)
+    return _by_pillow("AVIF", _as_rgb(picture), quality=quality, subsampling="4:4:4", speed=8)
+
+
+def _heic(picture: Picture, quality: int | None) -> bytes:
+    pixels, stream = picture.pixels, io.BytesIO()
+    mode = ("L" if picture.is_gray else "RGB") + ("" if picture.alpha is None else "A")
+    pillow_heif().encode(
+        mode + (";16" if pixels.dtype == np.uint16 else ""),
+        pixels.shape[1::-1],
+        pixels.tobytes(),
+        stream,
+        quality=quality or _VIDEO_QUALITY,
+        **_pillow_metadata(picture),
+    )
+    return stream.getvalue()
+
+
+def _by_pillow(name: str, picture: Picture, **options: Any) -> bytes:
+    from PIL import Image
+
+    stream = io.BytesIO()
+    Image.fromarray(picture.pixels).save(stream, name, **_pillow_metadata(picture), **options)
+    return stream.getvalue()
+
+
+def _pillow_metadata(picture: Picture) -> dict[str, bytes]:
+    names = [("icc", "icc_profile", b""), ("exif", "exif", EXIF_PREFIX), ("xmp", "xmp", b"")]
+    metadata = picture.metadata
+    return {name: prefix + metadata[key] for key, name, prefix in names if key in metadata}
+
+
+def _by_oiio(
+    suffix: str, picture: Picture, quality: int | None, settings: dict[str, Any] | None = None
+) -> bytes:
+    pixels = np.atleast_3d(picture.pixels)
+    height, width, channels = pixels.shape
+    types = {"float16": "half", "float32": "float"}
+    spec = oiio.ImageSpec(width, height, channels, types.get(pixels.dtype.name, pixels.dtype.name))
+    if picture.is_gray:
+        spec.channelnames, spec.alpha_channel = ("Y", "A")[:channels], 1 if channels == 2 else -1
+    for name, value in {"oiio:UnassociatedAlpha": 1, "DateTime": "", **(settings or {})}.items():
+        spec.attribute(name, value)
+    if icc := picture.metadata.get("icc"):
+        spec.attribute("ICCProfile", f"uint8[{len(icc)}]", np.frombuffer(icc, np.uint8))
+    with tempfile.TemporaryDirectory() as folder:  # OpenImageIO writes to named files only.
+        path = Path(folder, "image" + suffix)
+        file = oiio.ImageOutput.create(str(path))
+        if not (file.open(str(path), spec) and file.write_image(pixels) and file.close()):
+            raise DivnormError(f"cannot be written as {suffix}: {file.geterror()}")
+        return path.read_bytes()
+
+
+def _as_rgb(picture: Picture) -> Picture:
+    if not picture.is_gray:
+        return picture
+    picture = in_srgb(picture)
+    return Picture(stack(picture.colour.repeat(3, axis=-1), picture.alpha), picture.metadata)
+
+
+def _as_gray(picture: Picture) -> Picture:
+    if not picture.is_gray:
+        raise DivnormError(".pgm holds no colour; write .ppm")
+    return in_srgb(picture)
+
+
+@dataclass(frozen=True)
+class _Format:
+    encode: Callable[[Picture, int | None], bytes]
+    dtypes: tuple[Any, ...]
+    has_alpha: bool
+    recolour: Callable[[Picture], Picture] | None = None
+    """The conversion for a format that cannot hold every profile."""
+    longest_side: int = 2**31 - 1
+
+
+_SHALLOW, _DEEP = (np.uint8,), (np.uint8, np.uint16)
+_INTEGERS = (*_DEEP, np.uint32, np.int8, np.int16, np.int32)
+_JPEG = _Format(_jpeg, _SHALLOW, False, longest_side=65500)
+_TIFF = _Format(encode_tiff, (*_INTEGERS, np.float16, np.float64, np.float32), True)
+_HEIC = _Format(_heic, _DEEP, True)
+_PNM = partial(_Format, partial(_by_oiio, ".pnm"), _DEEP, False)
+
+WRITABLE = {
+    ".jpg": _JPEG,
+    ".jpeg": _JPEG,
+    ".png": _Format(_png, _DEEP, True, longest_side=1_000_000),
+    ".tif": _TIFF,
+    ".tiff": _TIFF,
+    ".webp": _Format(_webp, _SHALLOW, True, _as_rgb, longest_side=16383),
+    ".jxl": _Format(_jpeg_xl, (*_DEEP, np.float16, np.float32), True),
+    ".avif": _Format(_avif, _DEEP, True, longest_side=32768),
+    ".heic": _HEIC,
+    ".heif": _HEIC,
+    ".bmp": _Format(partial(_by_oiio, ".bmp"), _SHALLOW, False, in_srgb),
+    ".pnm": _PNM(in_srgb),
+    ".ppm": _PNM(lambda picture: in_srgb(_as_rgb(picture))),
+    ".pgm": _PNM(_as_gray),
+    ".pfm": _Format(partial(_by_oiio, ".pfm"), (np.float32,), False, to_linear),
+    ".exr": _Format(_exr, (np.float16, np.float32), True, to_linear),
+    ".hdr": _Format(_radiance, (np.float32,), False, to_linear),
+}
+"""The formats that can be written, by suffix."""
