@@ -1,0 +1,1 @@
+"""Local contrast enhancement and tone mapping in the normalized representation."""

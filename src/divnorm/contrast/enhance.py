@@ -1,0 +1,140 @@
+"""Local contrast enhancement."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from divnorm.contrast.colour import Picture
+from divnorm.contrast.normalized import Normalized, Rows, boost_curve
+from divnorm.contrast.pyramid import Plane, between, for_strips
+from divnorm.contrast.rgb_space import SRGB, RGBSpace
+from divnorm.errors import DivnormError
+from divnorm.pixels import DataRange, PixelFormat, check_image
+
+if TYPE_CHECKING:
+    from divnorm.model.parameters import Model
+
+_EPSILON = 0.07
+# τ of Eq. 15 is the σ of the picture's strongest edges, or this if they are all weak.
+_LEAST_TAU = 30.0
+_STRONG_QUANTILE = 0.98
+_TAU_SCALE = 1.1
+_PULL = 3.0
+_RANGE_PULL = 4.0
+_LIFT = 0.0
+
+
+def enhance(
+    image: ArrayLike,
+    *,
+    gamma: float = 0.6,
+    method: Literal["pooled", "paper"] = "pooled",
+    model: "Model | None" = None,
+    channel_axis: int | None = None,
+    data_range: DataRange = None,
+    rgb_space: RGBSpace | None = None,
+) -> NDArray[Any]:
+    """Boost weak local contrast and leave strong edges alone, without halos or clipping.
+
+    Parameters
+    ----------
+    image
+        Gray (H, W) or (H, W, channels), with 1 to 4 channels. Alpha comes back untouched.
+    gamma
+        γ of the paper's Eq. 15, from 0 to 1. Smaller is stronger, and 1 changes nothing.
+    method
+        "pooled" applies Eq. 15 to σ and keeps r. "paper" applies it to r, as the paper does,
+        which is much slower and leaves ripples.
+    model
+        The model for `method="paper"`, such as one fitted to this image.
+    channel_axis
+        The axis of the channels, if it is not the last.
+    data_range
+        The value of white, or of (black, white). By default floats span 0 to 1, and integers
+        the bits that they use, so 12-bit data in uint16 needs no option. Values outside the
+        range widen it; they are never clipped.
+    rgb_space
+        What the values mean, if they are not sRGB.
+
+    Returns
+    -------
+    ndarray
+        A new array of the image's shape and dtype. Only L* of L*a*b* is enhanced; hue stays.
+
+    Examples
+    --------
+    >>> import divnorm as dn
+    >>> faint = np.random.default_rng(0).integers(120, 136, (16, 16), dtype=np.uint8)
+    >>> faint = faint.repeat(8, axis=0).repeat(8, axis=1)
+    >>> bool(dn.enhance(faint).std() > 1.3 * faint.std())
+    True
+    """
+    if not 0 <= gamma <= 1:
+        raise DivnormError(f"gamma must be from 0 (strongest) to 1 (no change), not {gamma}")
+    if method not in ("pooled", "paper"):
+        raise DivnormError(f'method must be "pooled" or "paper", not {method!r}')
+    if model is not None and method != "paper":
+        raise DivnormError('only method="paper" takes a model; pass that too, or leave model out')
+    array, layout = check_image(image, channel_axis=channel_axis, data_range=data_range)
+    if gamma == 1 or array.dtype.kind == "b":
+        return array.copy()
+
+    pixels, alpha = layout.split(array)
+    black, white = _working_range(pixels, layout, guess_depth=data_range is None)
+    picture = Picture(pixels, black, white, rgb_space or SRGB)
+    lightness = picture.lightness()
+    change = _pooled_change(lightness, picture, float(gamma))
+
+    result = np.empty(array.shape, array.dtype)
+    out, out_alpha = layout.split(result)
+    for_strips(
+        lambda rows: picture.relit(rows, lightness[rows], change(rows), out[rows]), out.shape
+    )
+    if out_alpha is not None:
+        out_alpha[...] = alpha
+    return result
+
+
+def warm_up() -> None:
+    """Load the kernels for 8-bit images, as a caller may want to while a file is being read."""
+    enhance(np.eye(4, dtype=np.uint8))
+
+
+def _pooled_change(lightness: Plane, picture: Picture, gamma: float) -> Rows:
+    normalized = Normalized(lightness)
+    sigma = np.sqrt(normalized.variance)
+    rank = int(_STRONG_QUANTILE * sigma.size)
+    tau = max(_LEAST_TAU, _TAU_SCALE * float(np.partition(sigma, rank, axis=None)[rank]))
+    gain = normalized.anchored_gain(boost_curve(np.minimum(sigma / tau, 1), gamma, _EPSILON))
+
+    across, down = between(gain - 1)
+    wanted = across * normalized.detail[0], down * normalized.detail[1]
+    anchor = np.zeros_like(gain)
+    change = normalized.integrate(wanted, anchor, _PULL)
+    # Regions that this would push out of range are held back, and their edges give way.
+    headroom = picture.headroom(len(normalized.levels) - 1)
+    used = change / (np.where(change > 0, headroom, normalized.base) + 2)
+    pull = _PULL * np.sqrt(1 + np.minimum((_RANGE_PULL * used) ** 2, 900))
+    return normalized.refine(normalized.integrate(wanted, anchor, pull, change), gain)
+
+
+def _working_range(
+    pixels: NDArray[Any], layout: PixelFormat, guess_depth: bool
+) -> tuple[float, float]:
+    """Return the values of black and white."""
+    if pixels.dtype.itemsize == 1 and guess_depth:
+        return layout.black, layout.white
+    low, high = float(pixels.min()), float(pixels.max())
+    if pixels.dtype.kind == "f" or not guess_depth:
+        return min(layout.black, low), max(layout.white, high)
+
+    # Cameras and microscopes store 10, 12 or 14 bits in wider integers, some below zero.
+    black = min(low, 0)
+    bits = max(8, int(high - black).bit_length())
+    bits += bits % 2
+    widened_8_bit = pixels.dtype.itemsize == 2 and bits < 16 and high > black
+    widened_8_bit = widened_8_bit and not (pixels[0] % 257).any() and not (pixels % 257).any()
+    if bits >= 8 * pixels.dtype.itemsize and low < 0:
+        return layout.black, layout.white
+    return black, min(layout.white, black + 2 ** (16 if widened_8_bit else bits) - 1)
