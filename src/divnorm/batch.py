@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +21,8 @@ from divnorm.files import FileError, check_target, reporting, save
 Item = TypeVar("Item")
 
 JOURNAL = ".divnorm-done"
+_IN_PLACE = "in place"
+_COMPARISON = ".compare.jpg"
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,11 @@ class Product:
     comparison: bytes | None = None
 
 
-Work = Callable[[Path, str], Product]
-"""Takes a source and the suffix of its target. For a cluster, it must be picklable."""
+Work = Callable[..., Product]
+"""Takes a source, the suffix of its target and, only if one is wanted, `compare=True`.
+
+For a cluster, it must be picklable.
+"""
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class Job:
 
     @property
     def targets(self) -> list[Path]:
-        comparison = self.target.with_name(self.target.name + ".compare.jpg")
+        comparison = self.target.with_name(self.target.name + _COMPARISON)
         return [self.target, comparison] if self.compare else [self.target]
 
 
@@ -60,7 +66,7 @@ def find_sources(
 ) -> dict[Path, Path]:
     """Return each file to read, once, with its path from the folder that was named.
 
-    Folders are searched in depth, leaving out what is hidden and the output folder.
+    Folders are searched in depth, leaving out what is hidden, comparisons and the output folder.
     """
     found: dict[Path, tuple[Path, Path]] = {}
     skipped = output and os.path.realpath(output)
@@ -83,7 +89,7 @@ def find_sources(
                 if name[0] != "." and os.path.realpath(Path(folder, name)) != skipped
             )
             for source in (Path(folder, name) for name in sorted(names) if name[0] != "."):
-                if source.suffix.lower() in suffixes:
+                if source.suffix.lower() in suffixes and not source.name.endswith(_COMPARISON):
                     add(source, source.relative_to(path))
     return dict(found.values())
 
@@ -129,20 +135,23 @@ class Journal:
         self._path = folder / JOURNAL
         with reporting(self._path):
             text = self._path.read_bytes() if self._path.exists() else b""
-        self._done = set((text.rpartition(b"\n\n")[2] if redo else text).split())
+        self._ever = set(text.split())
+        self._done = set(text.rpartition(b"\n\n")[2].split()) if redo else self._ever
 
-    def made(self, job: Job, target: Path) -> bool:
-        """Tell whether this one result is there, as this recipe made it."""
-        return (
-            target.is_file()
-            and self._line(self.stamp(job), target, target.read_bytes()) in self._done
-        )
+    def has(self, stamp: str, target: Path) -> bool:
+        """Tell whether a result is there, as this recipe made it from the source with this stamp."""
+        # Done twice in place, a job would apply its effect twice.
+        done = self._ever if stamp == _IN_PLACE else self._done
+        if not (done and target.is_file()):
+            return False
+        with reporting(target):
+            return self._line(stamp, target, target.read_bytes()) in done
 
     def stamp(self, job: Job) -> str:
         """Identify the source as it is now."""
         source, status = job.source.resolve(), job.source.stat()
         if source == job.target.resolve():
-            return "in place"  # Its own result must not look like a new source.
+            return _IN_PLACE  # Its own result must not look like a new source.
         return repr((str(source), status.st_size, status.st_mtime_ns))
 
     def record(self, stamp: str, target: Path, data: bytes) -> None:
@@ -184,7 +193,7 @@ def run_jobs(
                 job.source.stat()
                 stamp = journal.stamp(job) if journal else ""
                 missing = [
-                    path for path in job.targets if not (journal and journal.made(job, path))
+                    path for path in job.targets if not (journal and journal.has(stamp, path))
                 ]
             for target in missing:
                 check_target(target, overwrite=overwrite)
@@ -200,7 +209,8 @@ def run_jobs(
             yield Outcome(job, skipped=True)
 
     def submit(job: Job) -> Future[Product]:
-        return executor.submit(work, job.source.absolute(), job.target.suffix)
+        task = partial(work, compare=True) if job.compare else work
+        return executor.submit(task, job.source.absolute(), job.target.suffix)
 
     for job, future in as_finished(submit, pending, window):
         stamp, missing = pending[job]
@@ -225,10 +235,19 @@ def as_finished(
     submit: Callable[[Item], Future[Any]], items: Iterable[Item], window: int
 ) -> Iterator[tuple[Item, Future[Any]]]:
     """Yield each item with its finished future, with at most `window` under way at a time."""
+
+    def start(item: Item) -> Future[Any]:
+        try:
+            return submit(item)
+        except Exception as error:  # The executor is gone, as when a scheduler stops.
+            failed: Future[Any] = Future()
+            failed.set_exception(error)
+            return failed
+
     waiting = iter(items)
     running: dict[Future[Any], Item] = {}
     while True:
-        running |= {submit(item): item for item in islice(waiting, window - len(running))}
+        running |= {start(item): item for item in islice(waiting, window - len(running))}
         if not running:
             return
         for future in wait(running, return_when=FIRST_COMPLETED).done:

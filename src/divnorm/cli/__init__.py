@@ -8,6 +8,7 @@ import argparse
 import gc
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -36,6 +37,11 @@ def main() -> NoReturn:
     """Run the command line as a process of its own."""
     # Importing Numba makes half a million objects and little garbage: sweeping them is wasted time.
     gc.set_threshold(200_000)
+    warnings.filterwarnings("ignore", module="PIL")  # About odd metadata that we do without.
+    # These libraries read their thread counts when they load.
+    if "threads" in (early := _shared_options().parse_known_args()[0]):
+        for library in ("OMP_NUM", "OPENBLAS_NUM", "OPENIMAGEIO"):
+            os.environ[f"{library}_THREADS"] = str(early.threads)
     try:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
@@ -71,8 +77,8 @@ def run(arguments: Sequence[str]) -> int:
     return 1
 
 
-def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
-    shared = argparse.ArgumentParser(add_help=False)
+def _shared_options() -> argparse.ArgumentParser:
+    shared = argparse.ArgumentParser("divnorm", add_help=False, allow_abbrev=False)
     shared.add_argument(
         "--threads",
         type=count,
@@ -80,6 +86,11 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
         metavar="N",
         help="threads to compute on (default: one per core)",
     )
+    return shared
+
+
+def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
+    shared = _shared_options()
     parser = argparse.ArgumentParser(
         "divnorm", description="Invertible divisive normalization of images.", parents=[shared]
     )

@@ -31,17 +31,26 @@ def run(args: Namespace) -> int:
     if args.model and args.method != "paper":
         raise dn.DivnormError("--model is for --method paper; pass that too, or leave it out")
     chosen = options.given(gamma=args.gamma, method=args.method, model=jobs.load_model(args.model))
-    return jobs.run(args, partial(work, compare=args.compare, quality=args.quality, **chosen))
+    return jobs.run(args, partial(work, quality=args.quality, **chosen))
 
 
 def work(
-    source: Path, suffix: str, *, compare: bool, quality: int | None, **chosen: Any
+    source: Path, suffix: str, *, quality: int | None, compare: bool = False, **chosen: Any
 ) -> Product:
     with ThreadPoolExecutor(1) as pool:
         reading = pool.submit(files.read, source)
-        enhance = dn.enhance  # The first use imports it, which takes as long as decoding does.
+        _start_numba()
         before = reading.result()
     space = files.rgb_space(before)
-    pixels = enhance(before.pixels, data_range=before.data_range, rgb_space=space, **chosen)
+    pixels = dn.enhance(before.pixels, data_range=before.data_range, rgb_space=space, **chosen)
     after = files.Picture(pixels, before.metadata)
     return jobs.image_product(after, suffix, quality, before if compare else None)
+
+
+def _start_numba() -> None:
+    """Do what Numba would do at the first kernel call. It takes longer than decoding a JPEG."""
+    from numba.core.compiler_lock import global_compiler_lock
+    from numba.core.registry import cpu_target
+
+    with global_compiler_lock:
+        cpu_target.target_context.refresh()

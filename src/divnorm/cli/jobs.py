@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 import divnorm as dn
@@ -15,6 +16,8 @@ from divnorm.backends.threads import get_threads
 from divnorm.cli import options
 from divnorm.cli.console import say
 from divnorm.errors import DivnormError
+
+_CONNECT_SECONDS = 10
 
 
 def add_arguments(
@@ -78,7 +81,9 @@ def run(
     journal = None
     if one_file and not is_folder:
         if output.suffix.lower() not in writes:
-            raise DivnormError(f"{output}: the name must end in one of {' '.join(writes)}")
+            raise DivnormError(
+                f"{output}: the name must end in {' '.join(writes)}, or / for a folder"
+            )
         if chosen and files.WRITABLE[f".{chosen}"] != files.WRITABLE[output.suffix.lower()]:
             raise DivnormError(f"{output}: the name contradicts --format {chosen}")
         jobs = [batch.Job(args.inputs[0], output, compare)]
@@ -102,12 +107,15 @@ def image_product(
     picture: files.Picture, suffix: str, quality: int | None, before: files.Picture | None = None
 ) -> batch.Product:
     """Encode a job's result and, given the picture from `before`, a comparison with it."""
-    comparison = before and files.encode(files.side_by_side(before, picture), ".jpg")
+    comparison = files.encode(files.side_by_side(before, picture), ".jpg") if before else None
     return batch.Product(files.encode(picture, suffix, quality=quality), comparison=comparison)
 
 
 def load_model(path: Path | None) -> "dn.Model | None":
-    return None if path is None else dn.Model.load(path)
+    if path is None:
+        return None
+    with files.reporting(path):
+        return dn.Model.load(path)
 
 
 def find_sources(
@@ -131,11 +139,11 @@ def workers(scheduler: str | None) -> Iterator[tuple[Executor, int]]:
         pool.shutdown()  # Not on errors: Ctrl-C must not wait for the jobs under way.
         return
     try:
-        from distributed import Client
+        distributed = import_module("distributed")
     except ImportError as error:
         raise DivnormError("--scheduler needs an extra: pip install 'divnorm[dask]'") from error
     try:
-        client = Client(scheduler, timeout=10, set_as_default=False)
+        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise DivnormError(f"no Dask scheduler answers at {scheduler} ({error})") from error
     with client:

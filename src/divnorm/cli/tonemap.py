@@ -22,12 +22,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     chosen = options.given(gamma=args.gamma)
-    job = partial(work, compare=args.compare, quality=args.quality, **chosen)
+    job = partial(work, quality=args.quality, **chosen)
     return jobs.run(args, job, suffix=".jpg")
 
 
 def work(
-    source: Path, suffix: str, *, compare: bool, quality: int | None, **chosen: Any
+    source: Path, suffix: str, *, quality: int | None, compare: bool = False, **chosen: Any
 ) -> Product:
     before = files.to_radiance(files.read(source))
     metadata = {key: data for key, data in before.metadata.items() if key != "icc"}

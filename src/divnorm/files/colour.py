@@ -144,8 +144,10 @@ def _transform(colour: NDArray[Any], source: bytes | None, target: bytes | None)
             colorspace=kind,
             outcolorspace=(target or srgb)[16:20].decode().strip().lower(),
             intent=_PERCEPTUAL if kind == "cmyk" else _RELATIVE,
-            # The 16-bit shortcut is a coarse table, which is far off in linear shadows.
-            flags=0 if colour.dtype == np.uint8 or kind == "cmyk" else _NO_OPTIMIZATION,
+            # The other shortcuts are coarse tables, which are far off in the shadows.
+            flags=0
+            if kind == "cmyk" or (kind, colour.itemsize) == ("rgb", 1)
+            else _NO_OPTIMIZATION,
         )
     except imagecodecs.CmsError as error:
         raise DivnormError("its ICC profile is damaged, so its colours are unknown") from error

@@ -1,4 +1,4 @@
-"""The segments, chunks and boxes in which JPEG, PNG and JPEG XL keep their metadata.
+"""The segments, chunks and boxes in which JPEG, PNG, WebP and JPEG XL keep their metadata.
 
 The libraries that code these formats at every bit depth do not pass EXIF through unchanged.
 """
@@ -45,15 +45,61 @@ def png_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
     raise DivnormError(TRUNCATED)
 
 
+def webp_chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Yield the type and body of each chunk."""
+    position, end = 12, 8 + int.from_bytes(data[4:8], "little")
+    if end > len(data):
+        raise DivnormError(TRUNCATED)
+    while position + 8 <= end:
+        kind, length = struct.unpack_from("<4sI", data, position)
+        yield kind, data[position + 8 : position + 8 + length]
+        position += 8 + length + length % 2
+
+
+def webp_size(chunks: dict[bytes, bytes]) -> tuple[int, int]:
+    """Return the width and height in a WebP header."""
+    if canvas := chunks.get(b"VP8X"):
+        return 1 + int.from_bytes(canvas[4:7], "little"), 1 + int.from_bytes(canvas[7:10], "little")
+    if lossless := chunks.get(b"VP8L"):
+        height, width = divmod(int.from_bytes(lossless[1:5], "little") % 2**28, 2**14)
+        return width + 1, height + 1
+    width, height = struct.unpack_from("<HH", chunks[b"VP8 "], 6)
+    return width % 2**14, height % 2**14
+
+
 def jxl_boxes(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     """Yield the type and body of each box; a bare codestream has none."""
     position = 0
     while data.startswith(JXL_CONTAINER) and position + 8 <= len(data):
         length, kind = struct.unpack_from(">I4s", data, position)
-        if length < 8:  # The last box, or one of over 4 GB.
-            return
-        yield kind, data[position + 8 : position + length]
+        header = 8
+        if length == 1:
+            header, length = 16, int.from_bytes(data[position + 8 : position + 16])
+        if length < header:  # The box runs to the end of the file.
+            length = len(data) - position
+        yield kind, data[position + header : position + length]
         position += length
+
+
+def jxl_size(data: bytes) -> tuple[int, int]:
+    """Return the width and height in a JPEG XL header, which no library gives before decoding."""
+    offsets = {b"jxlc": 0, b"jxlp": 4}
+    code = next((body[offsets[kind] :] for kind, body in jxl_boxes(data) if kind in offsets), data)
+    bits = int.from_bytes(code[2:12], "little")
+
+    def take(count: int) -> int:
+        nonlocal bits
+        bits, value = divmod(bits, 1 << count)
+        return value
+
+    def side() -> int:
+        return 8 * (take(5) + 1) if small else take((9, 13, 18, 30)[take(2)]) + 1
+
+    small = take(1)
+    height = side()
+    if ratio := take(3):
+        return int(height * (1, 1.2, 4 / 3, 1.5, 16 / 9, 1.25, 2)[ratio - 1]), height
+    return side(), height
 
 
 def tag_jpeg(data: bytes, metadata: dict[str, bytes]) -> bytes:

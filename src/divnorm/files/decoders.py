@@ -28,8 +28,10 @@ from divnorm.files.tiff import read_tiff_metadata
 PIXEL_LIMIT = 250_000_000
 """Files with more pixels are refused from their header."""
 
+_LIMIT = f"the limit of {PIXEL_LIMIT // 10**6} megapixels"
 _SEVERAL = "holds several pages or frames; save each as a file of its own"
 _HARMLESS = re.compile(r"extraneous bytes|unknown JFIF|Invalid SOS")
+_GAIN_MAP = re.compile(rb"hdrgm|HDRGainMap|iso:ts:21496")
 _DPI_PER_UNIT = {"in": 1, "inch": 1, "cm": 2.54, "meter": 0.0254, "m": 0.0254}
 
 
@@ -74,11 +76,12 @@ def jpeg(path: Path) -> Stored:
     def segment(prefix: bytes) -> bytes | None:
         return next((body[len(prefix) :] for _, body in segments if body.startswith(prefix)), None)
 
-    if segment(b"MPF\0") and _is_stereo_or_panorama(data):
-        raise DivnormError(_SEVERAL)
     frame = next(
         body for marker, body in segments if marker in (0xC0, 0xC1, 0xC2, 0xC3, 0xC9, 0xCA)
     )
+    # Phones append previews, depth maps and gain maps. Only a full twin is a further view.
+    if segment(b"MPF\0") and data.count(frame) > 1 and not _GAIN_MAP.search(data):
+        raise DivnormError(_SEVERAL)
     bits, cmyk = frame[0], frame[5] == 4
     _check_size(int.from_bytes(frame[3:5]), int.from_bytes(frame[1:3]))
     with _opened(path) as file:
@@ -102,7 +105,7 @@ def png(path: Path) -> Stored:
     if any(kind == b"fdAT" for kind, _ in chunks):
         raise DivnormError(_SEVERAL)
     # With the pixels cut out, Pillow also sees the metadata that follows them.
-    parts = [data[:8], *(whole for _, whole in chunks), containers.png_chunk(b"IDAT", b"")]
+    parts = [data[:8], *(bytes(whole) for _, whole in chunks), containers.png_chunk(b"IDAT", b"")]
     info = PngImageFile(io.BytesIO(b"".join(parts))).info
     stored = plain(path)
     if "srgb" not in info and not stored.cicp and info.get("gamma"):
@@ -132,14 +135,19 @@ def tiff(path: Path) -> Stored:
 
 
 def webp(path: Path) -> Stored:
-    from PIL.WebPImagePlugin import WebPImageFile
-
-    image = WebPImageFile(io.BytesIO(path.read_bytes()))
-    return _with_exif(_from_pillow(image), image.info.get("exif"))
+    data = path.read_bytes()
+    chunks = dict(containers.webp_chunks(data))
+    if b"ANMF" in chunks:
+        raise DivnormError(_SEVERAL)
+    _check_size(*containers.webp_size(chunks))
+    stored = Stored(imagecodecs.webp_decode(data), icc=chunks.get(b"ICCP"), xmp=chunks.get(b"XMP "))
+    return _with_exif(stored, chunks.get(b"EXIF"))
 
 
 def jpeg_xl(path: Path) -> Stored:
-    stored, data = plain(path), path.read_bytes()
+    data = path.read_bytes()
+    _check_size(*containers.jxl_size(data))
+    stored = plain(path)
     # OpenImageIO takes an animation for a still.
     if imagecodecs.jpegxl_decode(data).size > stored.pixels.size:
         raise DivnormError(_SEVERAL)
@@ -161,11 +169,12 @@ def avif(path: Path) -> Stored:
     if size := re.search(rb"ispe\0{4}(....)(....)", data, re.DOTALL):
         _check_size(int.from_bytes(size[1]), int.from_bytes(size[2]))
     image = AvifImageFile(io.BytesIO(data))
-    stored = _from_pillow(image)
+    if image.n_frames > 1:
+        raise DivnormError(_SEVERAL)
     # Pillow reports neither the bit depth nor the colour codes, and decodes to 8 bits.
-    depth_flags = data[data.index(b"av1C") + 6]
-    if depth_flags & 0x40:
-        stored.pixels = _widen(imagecodecs.avif_decode(data), 12 if depth_flags & 0x20 else 10)
+    bits = {0x40: 10, 0x60: 12}.get(data[data.index(b"av1C") + 6] & 0x60, 8)
+    pixels = _widen(imagecodecs.avif_decode(data), bits)
+    stored = Stored(pixels, icc=image.info.get("icc_profile"), xmp=image.info.get("xmp"))
     if codes := re.search(rb"colrnclx\0(.)\0(.)", data, re.DOTALL):
         stored.cicp = ord(codes[1]), ord(codes[2])
     return _with_exif(stored, image.info.get("exif"))
@@ -199,7 +208,10 @@ def _opened(path: Path, *, raw_colour: bool = False) -> Iterator[Any]:
             path = link
         file = oiio.ImageInput.open(str(path), hints)
         if not file:
-            raise OSError(oiio.geterror())
+            complaint = oiio.geterror()
+            if "header claims" in complaint:
+                raise DivnormError(f"its header claims more pixels than it holds, or than {_LIMIT}")
+            raise OSError(complaint)
         cleanup.callback(file.close)
         _check_size(file.spec().width, file.spec().height)
         yield file
@@ -235,25 +247,10 @@ def _described(spec: Any, pixels: NDArray[Any]) -> Stored:
     )
 
 
-def _from_pillow(image: Any) -> Stored:
-    _check_size(*image.size)
-    if image.n_frames > 1:
-        raise DivnormError(_SEVERAL)
-    return Stored(np.array(image), icc=image.info.get("icc_profile"), xmp=image.info.get("xmp"))
-
-
 def _with_exif(stored: Stored, exif: bytes | None) -> Stored:
     stored.exif = exif
     stored.orientation = exif_orientation((exif or b"").removeprefix(EXIF_PREFIX))
     return stored
-
-
-def _is_stereo_or_panorama(data: bytes) -> bool:
-    """Tell a JPEG's further views from the previews, depth maps and gain maps that phones add."""
-    from PIL.JpegImagePlugin import jpeg_factory
-
-    entries = getattr(jpeg_factory(io.BytesIO(data)), "mpinfo", {}).get(0xB002, [])
-    return any(entry["Attribute"]["MPType"].startswith("Multi-Frame") for entry in entries)
 
 
 def _widen(pixels: NDArray[Any], bits: int) -> NDArray[Any]:
@@ -263,6 +260,4 @@ def _widen(pixels: NDArray[Any], bits: int) -> NDArray[Any]:
 
 def _check_size(width: int, height: int) -> None:
     if width * height > PIXEL_LIMIT:
-        raise DivnormError(
-            f"{width}×{height} pixels is more than the limit of {PIXEL_LIMIT // 10**6} megapixels"
-        )
+        raise DivnormError(f"{width}×{height} pixels is more than {_LIMIT}")

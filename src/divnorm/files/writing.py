@@ -63,9 +63,12 @@ def _png(picture: Picture, quality: int | None) -> bytes:
 
 
 def _jpeg_xl(picture: Picture, quality: int | None) -> bytes:
-    settings: dict[str, Any] = {"jpegxl:effort": 3}
-    if quality:
-        settings = {"compression": f"jpegxl:{quality}"}
+    settings: dict[str, Any] = {"jpegxl:use_boxes": 0}
+    settings |= {"compression": f"jpegxl:{quality}"} if quality else {"jpegxl:effort": 3}
+    if picture.pixels.dtype.kind == "f":
+        # Floats get tagged as linear, and the lossless coder fails on negative float32.
+        picture = to_linear(picture)
+        picture = Picture(picture.pixels.clip(0), picture.metadata)
     return containers.tag_jxl(_by_oiio(".jxl", picture, None, settings), picture.metadata)
 
 
@@ -94,9 +97,8 @@ def _avif(picture: Picture, quality: int | None) -> bytes:
         pixels = picture.pixels >> 6
         return bytes(imagecodecs.avif_encode(pixels, quality, bitspersample=10, speed=8))
     picture = to_depth(picture, [np.uint8])
-    if picture.is_gray and picture.alpha is None:
-        return _by_pillow("AVIF", picture, quality=quality, subsampling="4:0:0", speed=8)
-    return _by_pillow("AVIF", _as_rgb(picture), quality=quality, subsampling="4:4:4", speed=8)
+    subsampling = "4:0:0" if picture.is_gray else "4:4:4"
+    return _by_pillow("AVIF", picture, quality=quality, subsampling=subsampling, speed=8)
 
 
 def _heic(picture: Picture, quality: int | None) -> bytes:
@@ -142,7 +144,7 @@ def _by_oiio(
         spec.attribute("ICCProfile", f"uint8[{len(icc)}]", np.frombuffer(icc, np.uint8))
     with tempfile.TemporaryDirectory() as folder:  # OpenImageIO writes to named files only.
         path = Path(folder, "image" + suffix)
-        file = oiio.ImageOutput.create(str(path))
+        file: Any = oiio.ImageOutput.create(str(path))
         if not (file.open(str(path), spec) and file.write_image(pixels) and file.close()):
             raise DivnormError(f"cannot be written as {suffix}: {file.geterror()}")
         return path.read_bytes()
@@ -153,6 +155,10 @@ def _as_rgb(picture: Picture) -> Picture:
         return picture
     picture = in_srgb(picture)
     return Picture(stack(picture.colour.repeat(3, axis=-1), picture.alpha), picture.metadata)
+
+
+def _no_gray_alpha(picture: Picture) -> Picture:
+    return picture if picture.alpha is None else _as_rgb(picture)
 
 
 def _as_gray(picture: Picture) -> Picture:
@@ -175,7 +181,7 @@ _SHALLOW, _DEEP = (np.uint8,), (np.uint8, np.uint16)
 _INTEGERS = (*_DEEP, np.uint32, np.int8, np.int16, np.int32)
 _JPEG = _Format(_jpeg, _SHALLOW, False, longest_side=65500)
 _TIFF = _Format(encode_tiff, (*_INTEGERS, np.float16, np.float64, np.float32), True)
-_HEIC = _Format(_heic, _DEEP, True)
+_HEIC = _Format(_heic, _DEEP, True, _no_gray_alpha)
 _PNM = partial(_Format, partial(_by_oiio, ".pnm"), _DEEP, False)
 
 WRITABLE = {
@@ -185,8 +191,8 @@ WRITABLE = {
     ".tif": _TIFF,
     ".tiff": _TIFF,
     ".webp": _Format(_webp, _SHALLOW, True, _as_rgb, longest_side=16383),
-    ".jxl": _Format(_jpeg_xl, (*_DEEP, np.float16, np.float32), True),
-    ".avif": _Format(_avif, _DEEP, True, longest_side=32768),
+    ".jxl": _Format(_jpeg_xl, (*_DEEP, np.float16, np.float32), True, _no_gray_alpha),
+    ".avif": _Format(_avif, _DEEP, True, _no_gray_alpha, longest_side=32768),
     ".heic": _HEIC,
     ".heif": _HEIC,
     ".bmp": _Format(partial(_by_oiio, ".bmp"), _SHALLOW, False, in_srgb),
