@@ -16,10 +16,13 @@ if TYPE_CHECKING:
     from divnorm.model.fit import fit as fit
     from divnorm.model.neighbourhood import Neighbourhood as Neighbourhood
     from divnorm.model.parameters import Model as Model
+    from divnorm.model.transform import Moments as Moments
     from divnorm.model.transform import inverse as inverse
+    from divnorm.model.transform import moments as moments
     from divnorm.model.transform import transform as transform
     from divnorm.perception.distance import distance as distance
     from divnorm.perception.distance import distance_map as distance_map
+    from divnorm.pyramids.base import Subbands as Subbands
     from divnorm.pyramids.steerable import SteerablePyramid as SteerablePyramid
     from divnorm.pyramids.wavelet import WaveletPyramid as WaveletPyramid
 
@@ -28,9 +31,11 @@ _HOMES = {
     "Coefficients": "model.coefficients",
     "DivnormError": "errors",
     "Model": "model.parameters",
+    "Moments": "model.transform",
     "Neighbourhood": "model.neighbourhood",
     "NoInverseError": "errors",
     "SteerablePyramid": "pyramids.steerable",
+    "Subbands": "pyramids.base",
     "WaveletPyramid": "pyramids.wavelet",
     "decode": "codec",
     "distance": "perception.distance",
@@ -40,6 +45,7 @@ _HOMES = {
     "fit": "model.fit",
     "get_threads": "backends.threads",
     "inverse": "model.transform",
+    "moments": "model.transform",
     "set_threads": "backends.threads",
     "tonemap": "contrast.tonemap",
     "transform": "model.transform",

@@ -60,13 +60,7 @@ def check_image(
     """Return the image as an array, with its format, or say what is wrong with it."""
     array, channel_axis = check_layout(image, channel_axis)
     if array.dtype.kind == "f":
-        low, high = finite_extremes(array)
-        # Some slack, because filtering and added noise overshoot.
-        if data_range is None and (low < -1 or high > 2):
-            raise DivnormError(
-                f"floats are taken to span 0 to 1, but these run from {low:g} to {high:g}; "
-                "pass data_range, such as data_range=255"
-            )
+        check_floats(array, data_range)
     return array, PixelFormat(array.dtype, channel_axis, *black_and_white(array.dtype, data_range))
 
 
@@ -90,6 +84,17 @@ def check_layout(image: ArrayLike, channel_axis: int | None) -> tuple[NDArray[An
     return array, channel_axis
 
 
+def check_floats(array: NDArray[Any], data_range: DataRange) -> None:
+    """Refuse floats that are not finite, or plainly not on the scale that they are taken to be."""
+    low, high = finite_extremes(array)
+    # Some slack, because filtering, noise and optimizers overshoot.
+    if data_range is None and (low < -2 or high > 3):
+        raise DivnormError(
+            f"floats are taken to span 0 to 1, but these run from {low:g} to {high:g}; "
+            "pass data_range, such as data_range=255"
+        )
+
+
 def finite_extremes(array: NDArray[Any]) -> tuple[float, float]:
     """Return the least and greatest value, or say how many are NaN or infinite, and where."""
     low, high = float(array.min()), float(array.max())
@@ -108,6 +113,12 @@ def black_and_white(dtype: np.dtype[Any], data_range: DataRange) -> tuple[float,
     if not -np.inf < black < white < np.inf:
         raise DivnormError(f"data_range must be positive or (low, high), not {data_range}")
     return float(black), float(white)
+
+
+def working_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Return the narrowest float in which values of this type survive a round trip."""
+    narrow = dtype.itemsize <= (4 if dtype.kind == "f" else 1)
+    return np.dtype(np.float32 if narrow else np.float64)
 
 
 def _type_range(dtype: np.dtype[Any]) -> tuple[float, float]:

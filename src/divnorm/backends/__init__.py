@@ -1,1 +1,88 @@
-"""The array operations that differ between NumPy and PyTorch, and how kernels run."""
+"""The array operations that differ between NumPy and PyTorch.
+
+Everything above this package is written once, over `Backend`. Bands are stacked as
+(orientation, ..., height, width), where the dots are colour channels or a batch.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Protocol, cast
+
+if TYPE_CHECKING:
+    from divnorm.backends.derivatives import Derivatives
+    from divnorm.backends.edges import Edges
+    from divnorm.backends.system import Solution, System
+
+Array = Any
+"""A NumPy array or a PyTorch tensor."""
+
+
+class Backend(Protocol):
+    xp: Any
+    """`numpy` or `torch`, for the functions that they spell alike."""
+    fft: Any
+    """`scipy.fft` or `torch.fft`."""
+
+    def constant(self, values: Array, like: Array) -> Array:
+        """Bring `values` to the device of `like` and, if they are floats, to its type."""
+
+    def scatter_add(self, values: Array, indices: Array, size: int) -> Array:
+        """Add each value to its place in a new vector of zeros."""
+
+    def linear(
+        self, array: Array, forward: Callable[[Any], Any], adjoint: Callable[[Any], Any]
+    ) -> Array:
+        """Apply a linear map that is written for NumPy."""
+
+    def pointwise(self, formula: Callable[..., Array], *arrays: Array, reuse: bool = False) -> Array:
+        """Return `formula(*arrays)`. With `reuse`, the first array may be overwritten."""
+
+    def differentiate(self, spectrum: Array, derivatives: Derivatives) -> Array:
+        """Return a stack of derivatives of the image that has this orthonormal DCT-II."""
+
+    def differentiate_adjoint(self, bands: Array, derivatives: Derivatives) -> Array:
+        """The adjoint of `differentiate`."""
+
+    def pool(
+        self,
+        weights: Array,
+        bands: Array,
+        edges: Edges,
+        *,
+        squared: bool = False,
+        base: Array | None = None,
+    ) -> Array:
+        """Sum each sample's neighbours, or their squares, under `weights[band, source, y, x]`.
+
+        The weights must look the same in the mirrors of `edges`. `base` is added to the result;
+        it has half the resolution, and each of its samples serves a block of 2×2.
+        """
+
+    def relax(self, system: System, tolerance: float) -> Solution | None:
+        """Solve by a fast method of this back end's own, or return None if it has none that works."""
+
+    def detach(self, array: Array) -> Array:
+        """Return the values with no record of where they came from."""
+
+    def implicit(
+        self, solution: Array, step: Callable[[], Array], solve_adjoint: Callable[[Array], Array]
+    ) -> Array:
+        """Return a fixed point's values, with the gradient that its equation implies.
+
+        `step()` is the equation's right side at the solution. Gradients pass through
+        `solve_adjoint` and then into it, so no iteration is ever recorded.
+        """
+
+
+def is_tensor(array: object) -> bool:
+    """Tell a PyTorch tensor without importing PyTorch."""
+    return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
+
+
+def backend_of(array: Array) -> Backend:
+    """Return the operations for this kind of array."""
+    name = "divnorm.backends.torch" if is_tensor(array) else "divnorm.backends.numpy"
+    return cast(Backend, import_module(name))

@@ -5,13 +5,14 @@ from contextlib import suppress
 from typing import TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call, with strict floating point, and cache the result on disk."""
-    return _compile(function, fastmath=False)
+    return _compile(function)
 
 
 def fast_kernel(function: Function) -> Function:
@@ -22,8 +23,19 @@ def fast_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
-def _compile(function: Function, fastmath: bool | set[str]) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+def bare_kernel(function: Function) -> Function:
+    """Like `kernel`, for code that allocates nothing and so need not count references."""
+    return _compile(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """Let kernels use this function, which allocates nothing, at no cost per call."""
+    register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function)
+    return function
+
+
+def _compile(function: Function, **options: object) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
     # With no writable folder, kernels compile once per process.
     with suppress(RuntimeError):
         dispatcher.enable_caching()

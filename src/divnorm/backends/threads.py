@@ -43,6 +43,11 @@ def get_threads() -> int:
     return os.cpu_count() or 1
 
 
+def threads_for(elements: int) -> int:
+    """Return how many threads are worth waking for a job of this size."""
+    return max(1, min(get_threads(), elements // _SMALLEST_SHARE))
+
+
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Return `[function(item) for item in items]`, computed on divnorm's threads.
 
@@ -85,7 +90,7 @@ def parallel_rows(
 
     `row_size` is the number of elements in a row; small jobs stay on the calling thread.
     """
-    shares = max(1, min(get_threads(), rows, rows * row_size // _SMALLEST_SHARE))
+    shares = max(1, min(threads_for(rows * row_size), rows))
     bounds = pairwise(rows * share // shares for share in range(shares + 1))
     return parallel_map(lambda stretch: function(*stretch), bounds)
 

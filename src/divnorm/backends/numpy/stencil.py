@@ -1,0 +1,169 @@
+"""Weighted sums over a neighbourhood, and what their gradients need.
+
+Work goes strip by strip: each is copied, with its rim, to a buffer that stays in the cache.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from divnorm.backends.edges import Edges
+from divnorm.backends.jit import bare_kernel, inlined
+from divnorm.backends.numpy import simd
+from divnorm.backends.numpy.window import (
+    Floats,
+    Integers,
+    Layout,
+    Taps,
+    as_stack,
+    find_taps,
+    flat_index,
+    fold,
+    lay_out,
+    load_base,
+    new_buffer,
+    sum_neighbours,
+)
+from divnorm.backends.threads import parallel_rows
+
+_STRIP_ROWS = 16
+_STRIP_COLUMNS = 512
+
+
+class _Source(NamedTuple):
+    stack: Floats
+    squared: bool
+    periodic: bool
+    mirrors: Integers
+    layout: Layout
+    taps: Taps
+
+    def strips(self) -> tuple[int, int]:
+        """Return how many strips there are, and the size of one."""
+        count, images, height, width = self.stack.shape
+        strips = images * -(-height // _STRIP_ROWS) * -(-width // _STRIP_COLUMNS)
+        return strips, self.stack.size // strips
+
+
+def pool(
+    weights: Floats, bands: Floats, edges: Edges, *, squared: bool = False, base: Floats | None = None
+) -> Floats:
+    source = _source(weights, bands, edges, squared)
+    out = np.empty_like(source.stack)
+    coarse = as_stack(bands[..., :0, :0] if base is None else base)
+
+    def run(first: int, last: int) -> None:
+        _pool(out, coarse, source, new_buffer(source.layout.size, bands), first, last)
+
+    parallel_rows(run, *source.strips())
+    return out.reshape(bands.shape)
+
+
+def correlate(
+    upstream: Floats, bands: Floats, edges: Edges, used: NDArray[np.bool_], *, squared: bool = False
+) -> Floats:
+    """Return the gradient of `sum(upstream * pool(weights, bands))` in the `used` weights."""
+    gradient = used.astype(bands.dtype)
+    source, above = _source(gradient, bands, edges, squared), as_stack(upstream)
+    # One row per strip, so that the sum does not depend on the number of threads.
+    sums = np.zeros((source.strips()[0], len(source.taps.offsets)))
+
+    def run(first: int, last: int) -> None:
+        _correlate(sums, above, source, new_buffer(source.layout.size, bands), first, last)
+
+    parallel_rows(run, *source.strips())
+    gradient[used] = sums.sum(0)
+    return gradient
+
+
+def transposed(weights: Floats) -> Floats:
+    """Return the weights of the adjoint of `pool`."""
+    return weights.swapaxes(0, 1)[..., ::-1, ::-1]
+
+
+def halve(bands: Floats) -> Floats:
+    """Sum blocks of 2×2: the adjoint of the way `pool` spreads its `base`."""
+    *leading, height, width = bands.shape
+    planes = as_stack(bands).reshape(-1, height, width)
+    out = np.zeros((len(planes), (height + 1) // 2, (width + 1) // 2), bands.dtype)
+    parallel_rows(lambda *span: _halve(out, planes, *span), len(planes), height * width)
+    return out.reshape(*leading, *out.shape[1:])
+
+
+def _source(weights: Floats, bands: Floats, edges: Edges, squared: bool) -> _Source:
+    layout = lay_out(weights, _STRIP_ROWS, min(_STRIP_COLUMNS, bands.shape[-1]))
+    taps = find_taps(weights, layout)
+    return _Source(as_stack(bands), squared, edges.periodic, edges.mirrors, layout, taps)
+
+
+@inlined
+def _load_strip(buffer: Floats, source: _Source, strip: int) -> tuple[int, int, int, int, int]:
+    """Copy a strip and its rim to `buffer`; return its image, top, left, height and width."""
+    stack, squared, periodic, mirrors, layout, _ = source
+    count, _, rows, columns = stack.shape
+    across, down = -(-columns // _STRIP_COLUMNS), -(-rows // _STRIP_ROWS)
+    image, top = strip // across // down, strip // across % down * _STRIP_ROWS
+    left = strip % across * _STRIP_COLUMNS
+    height, width = min(_STRIP_ROWS, rows - top), min(_STRIP_COLUMNS, columns - left)
+    lanes, rim = simd.VECTOR_BYTES // stack.itemsize, layout.rim
+    for band in range(count):
+        for y in range(-rim, height + rim):
+            row, flipped = fold(top + y, rows, periodic)
+            at = layout.origin + band * layout.plane + y * layout.pitch
+            start = flat_index(stack, mirrors[flipped, 0, band, 0], image, row, left)
+            for x in range(0, width, lanes):
+                values = simd.load_some(stack, start + x, width - x)
+                values = values * values if squared else values * mirrors[flipped, 0, band, 1]
+                simd.store_some(buffer, at + x, width - x, values)
+            for side in range(-rim, rim):
+                x = side if side < 0 else width + side
+                column, turned = fold(left + x, columns, periodic)
+                value = stack[mirrors[flipped, turned, band, 0], image, row, column]
+                buffer[at + x] = value * (value if squared else mirrors[flipped, turned, band, 1])
+    return image, top, left, height, width
+
+
+@bare_kernel
+def _pool(out: Floats, base: Floats, source: _Source, buffer: Floats, first: int, last: int) -> None:
+    layout, taps = source.layout, source.taps
+    for strip in range(first, last):
+        image, top, left, height, width = _load_strip(buffer, source, strip)
+        for band in range(len(out)):
+            for y in range(height):
+                at = layout.origin + band * layout.plane + y * layout.pitch
+                to = flat_index(out, band, image, top + y, left)
+                for x in range(0, width, simd.VECTOR_BYTES // out.itemsize):
+                    sums = sum_neighbours(buffer, at + x, taps, band)
+                    sums += load_base(base, band, image, top + y, left + x)
+                    simd.store_some(out, to + x, width - x, sums)
+
+
+@bare_kernel
+def _correlate(
+    sums: Floats, upstream: Floats, source: _Source, buffer: Floats, first: int, last: int
+) -> None:
+    layout, taps = source.layout, source.taps
+    for strip in range(first, last):
+        image, top, left, height, width = _load_strip(buffer, source, strip)
+        for band in range(len(upstream)):
+            for tap in range(taps.starts[band], taps.starts[band + 1]):
+                products = simd.zeros(buffer)
+                for x in range(0, width, simd.VECTOR_BYTES // buffer.itemsize):
+                    at = layout.origin + band * layout.plane + taps.offsets[tap] + x
+                    start = flat_index(upstream, band, image, top, left + x)
+                    for y in range(height):
+                        above = simd.load_some(upstream, start + y * upstream.shape[3], width - x)
+                        products += above * simd.load(buffer, at + y * layout.pitch)
+                sums[strip, tap] = simd.total(products)
+
+
+@bare_kernel
+def _halve(out: Floats, planes: Floats, first: int, last: int) -> None:
+    height, width = planes.shape[1:]
+    for plane in range(first, last):
+        for y in range(height):
+            for x in range(width // 2):
+                out[plane, y // 2, x] += planes[plane, y, 2 * x] + planes[plane, y, 2 * x + 1]
+            if width % 2:
+                out[plane, y // 2, width // 2] += planes[plane, y, width - 1]

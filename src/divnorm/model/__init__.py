@@ -1,0 +1,1 @@
+"""The statistical model, its fit, and the normalization that follows from it."""

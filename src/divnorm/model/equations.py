@@ -1,0 +1,92 @@
+"""Eqs. 5 to 13 of the paper: the divisive normalization transform and its inverses.
+
+    y = x − Ax        σ² = b + Cy²        r = y / σ
+
+A level depends only on itself and its parent, so everything runs from coarse to fine. Lists of
+levels are finest first, and `top` is the level after the last, known from the low-pass band.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from divnorm.backends import Array, backend_of, is_tensor
+from divnorm.backends.system import System
+from divnorm.model import solvers
+from divnorm.model.parameters import Model
+from divnorm.model.wiring import wirings
+
+
+class Equations:
+    """A model's equations, for arrays of the kind, type and device of `like`."""
+
+    def __init__(self, model: Model, like: Array) -> None:
+        self.ops = ops = backend_of(like)
+        mean, variance = wirings(model.pyramid, model.neighbourhood)
+        self.edges = mean.edges
+        self.has_mean = is_tensor(model.a) or bool(model.a.any())
+        self.a = mean.stencils(ops.constant(model.a, like))
+        self.b = ops.constant(model.b, like)
+        self.c = variance.stencils(ops.constant(model.c, like))
+        identity = np.zeros(self.a.level.shape)
+        identity[..., identity.shape[2] // 2, identity.shape[3] // 2] = np.eye(len(identity))
+        self.identity_minus_a = ops.constant(identity, like) - self.a.level
+
+    def centre(self, x: Array, parent_x: Array | None) -> Array:
+        """Eq. 6: y = (I − A) x."""
+        if not self.has_mean:
+            return x
+        base = None if parent_x is None else self.ops.pool(-self.a.parent, parent_x, self.edges)
+        return self.ops.pool(self.identity_minus_a, x, self.edges, base=base)
+
+    def inherited_variance(self, parent_y: Array) -> Array:
+        """The part of σ² that is known before the level is: b and the parent's term."""
+        base = self.ops.pool(self.c.parent, parent_y, self.edges.unsigned, squared=True)
+        base += self.b
+        return base
+
+    def variance(self, y: Array, inherited: Array) -> Array:
+        """Eqs. 2 and 7: σ² = b + C y²."""
+        return self.ops.pool(self.c.level, y, self.edges.unsigned, squared=True, base=inherited)
+
+    def divide(self, y: Array, variance: Array) -> Array:
+        """Eqs. 8 and 9: r = y / σ. The variance may be overwritten."""
+        return self.ops.pointwise(lambda s, y: y / self.ops.xp.sqrt(s), variance, y, reuse=True)
+
+    def forward(self, levels: list[Array], top: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """Yield y, σ² and its inherited part for each level, coarsest first."""
+        parent_x, y = top, self.centre(top, None)
+        for x in reversed(levels):
+            inherited = self.inherited_variance(y)
+            parent_x, y = x, self.centre(x, parent_x)
+            yield y, self.variance(y, inherited), inherited
+
+    def inverse(
+        self,
+        levels: list[Array],
+        top: Array,
+        tolerance: float,
+        anchors: list[Array] | None = None,
+        coupling: float = 1,
+    ) -> list[Array]:
+        """Return x for each level of r: exactly, or with σ anchored to `anchors`."""
+        ops, solved = self.ops, [top]
+        y = self.centre(top, None)
+        for level, r in reversed(list(enumerate(levels))):
+            u = ops.pointwise(lambda r: r * r, r)  # Eq. 10
+            system = System(self.c.level, self.edges.unsigned, self.inherited_variance(y), gain=u)
+            if anchors is None:  # Eq. 11, solved for σ² = z / u
+                variance = solvers.exact_variance(system, tolerance)
+            else:
+                variance = solvers.anchored_variance(system, anchors[level], coupling, tolerance)
+            del system, u
+            y = ops.pointwise(lambda s, r: r * ops.xp.sqrt(s), variance, r, reuse=True)  # Eq. 12
+            solved.insert(0, self._restore_mean(y, solved[0], tolerance))
+        return solved[:-1]
+
+    def _restore_mean(self, y: Array, parent_x: Array, tolerance: float) -> Array:
+        """Eq. 13: x = (I − A)⁻¹ y."""
+        if not self.has_mean:
+            return y
+        base = self.ops.pool(self.a.parent, parent_x, self.edges)
+        return solvers.with_mean(System(self.a.level, self.edges, base, offset=y), tolerance)
