@@ -47,7 +47,7 @@ def measure(command, environment=None):
 
 
 def side_by_side(commands, runs):
-    """Print the medians of alternating runs, after one to warm up, and the first over the second."""
+    """Print the medians of alternating runs, after one to warm up, and their ratios."""
     rounds = [[measure(*command) for command in commands.values()] for _ in range(runs + 1)][1:]
     medians = []
     for name, results in zip(commands, zip(*rounds, strict=True), strict=True):

@@ -139,7 +139,7 @@ class Journal:
         self._done = set(text.rpartition(b"\n\n")[2].split()) if redo else self._ever
 
     def has(self, stamp: str, target: Path) -> bool:
-        """Tell whether a result is there, as this recipe made it from the source with this stamp."""
+        """Tell whether a result is there, as this recipe made it from the stamped source."""
         # Done twice in place, a job would apply its effect twice.
         done = self._ever if stamp == _IN_PLACE else self._done
         if not (done and target.is_file()):
@@ -232,7 +232,11 @@ def run_jobs(
 
 
 def as_finished(
-    submit: Callable[[Item], Future[Any]], items: Iterable[Item], window: int
+    submit: Callable[[Item], Future[Any]],
+    items: Iterable[Item],
+    window: int,
+    *,
+    in_order: bool = False,
 ) -> Iterator[tuple[Item, Future[Any]]]:
     """Yield each item with its finished future, with at most `window` under way at a time."""
 
@@ -250,7 +254,8 @@ def as_finished(
         running |= {start(item): item for item in islice(waiting, window - len(running))}
         if not running:
             return
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
+        awaited = list(running)[:1] if in_order else running
+        for future in wait(awaited, return_when=FIRST_COMPLETED).done:
             yield running.pop(future), future
 
 

@@ -56,6 +56,19 @@ def test_pixels_come_upright(tmp_path, suffix, orientation):
     assert difference(files.read(path).pixels, scene()) < 3
 
 
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_jpeg_xl_comes_upright(read_bytes, orientation):
+    stored = np.ascontiguousarray(STORED_AS[orientation](scene()))
+    data = bytes(
+        imagecodecs.jpegxl_encode(stored, distance=0.1, lossless=False, usecontainer=False)
+    )
+    # No encoder here sets an orientation, so the header of defaults is spelled out, with one.
+    size = int.from_bytes(data[2:4], "little") % 2**14
+    fields = 0b10 | (orientation - 1) << 2 | 0b1_00_111_00_1_000 << 8
+    turned = data[:2] + (size | fields << 14).to_bytes(5, "little") + data[4:]
+    assert difference(read_bytes(turned).pixels, scene()) < 3
+
+
 def test_exif_after_the_pixels_of_a_png_counts(read_bytes):
     data = png_with(np.rot90(scene()).copy(), late=chunk(b"eXIf", camera_exif(6)[6:]))
     assert_array_equal(read_bytes(data).pixels, scene())
@@ -114,6 +127,23 @@ def test_white_is_zero_and_planar_tiffs(read_bytes):
     assert_array_equal(read_bytes(tiff_bytes(255 - gray, photometric="miniswhite")).pixels, gray)
     planar = tiff_bytes(planes, photometric="rgb", planarconfig="separate")
     assert_array_equal(read_bytes(planar).pixels, scene())
+
+
+def test_padding_in_a_bmp_is_not_alpha(tmp_path):
+    path = put(tmp_path / "a.bmp", np.dstack([scene(), np.zeros((40, 56), np.uint8)]))
+    assert_array_equal(files.read(path).pixels, scene())
+
+
+def test_a_run_length_bmp(read_bytes):
+    header = struct.pack("<2s8xIIiiHHI12xI4x", b"BM", 62, 40, 3, 1, 1, 8, 1, 2)
+    palette, runs = bytes([0, 0, 0, 0, 30, 20, 10, 0]), bytes([3, 1, 0, 0, 0, 1])
+    assert read_bytes(header + palette + runs).pixels.tolist() == [[[10, 20, 30]] * 3]
+
+
+def test_a_profile_in_a_bmp(read_bytes):
+    header = bytearray(struct.pack("<2s8xIIiiHH", b"BM", 138, 124, 4, 1, 1, 24).ljust(138, b"\0"))
+    header[70:74], header[126:134] = b"DEBM", struct.pack("<II", 136, len(PROFILES["adobe"]))
+    assert read_bytes(header + bytes(12) + PROFILES["adobe"]).metadata["icc"] == PROFILES["adobe"]
 
 
 def test_premultiplied_tiff_is_divided_out(read_bytes):
@@ -202,6 +232,14 @@ def test_truncated_files_are_refused_quietly(tmp_path, capfd, suffix, kept):
     path.write_bytes(data[: int(kept * len(data))])
     with pytest.raises(DivnormError, match=r"a\.\w+: .*(truncated|not an image)"):
         files.read(path)
+    assert capfd.readouterr().err == ""
+
+
+def test_a_png_with_a_wrong_byte_is_refused_quietly(read_bytes, capfd):
+    data = bytearray(png_with(scene()))
+    data[2000] ^= 1
+    with pytest.raises(DivnormError, match="damaged"):
+        read_bytes(data)
     assert capfd.readouterr().err == ""
 
 

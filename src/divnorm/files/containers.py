@@ -40,7 +40,11 @@ def png_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
         length, kind = struct.unpack_from(">I4s", data, position)
         if kind == b"IEND":
             return
-        yield kind, memoryview(data)[position : position + 12 + length]
+        whole = memoryview(data)[position : position + 12 + length]
+        # libpng would notice too, but prints its own complaint.
+        if kind == b"IDAT" and zlib.crc32(whole[4:-4]) != int.from_bytes(whole[-4:]):
+            raise DivnormError("the file is damaged or truncated")
+        yield kind, whole
         position += 12 + length
     raise DivnormError(TRUNCATED)
 

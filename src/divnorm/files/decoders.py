@@ -58,6 +58,23 @@ def plain(path: Path) -> Stored:
         return _described(file.spec(), _pixels(file))
 
 
+def bmp(path: Path) -> Stored:
+    data = path.read_bytes()
+    if data[30:34] in (b"\1\0\0\0", b"\2\0\0\0"):  # OpenImageIO rejects common run-length files.
+        from PIL.BmpImagePlugin import BmpImageFile
+
+        image = BmpImageFile(io.BytesIO(data))
+        _check_size(*image.size)
+        return Stored(np.array(image.convert("RGB")))
+    stored = plain(path)
+    if stored.pixels.shape[2] == 4 and not stored.pixels[..., 3].any():
+        stored.pixels = stored.pixels[..., :3]  # The fourth byte is padding.
+    if data[70:74] == b"DEBM":
+        start, size = (int.from_bytes(field, "little") for field in (data[126:130], data[130:134]))
+        stored.icc = data[14 + start : 14 + start + size]
+    return stored
+
+
 def radiance(path: Path) -> Stored:
     with _opened(path) as file:
         spec = file.spec()

@@ -26,7 +26,8 @@ _SIGNATURES = {
     rb"....ftyp(....){0,8}avi[fs]": decoders.avif,
     rb"....ftyp(hei|hev|mif1|msf1)": decoders.heic,
     rb"v/1\x01|([ -~]*\n)*#\?(RADIANCE|RGBE)|P[Ff]\s": decoders.radiance,
-    rb"P[1-6]\s|BM|GIF8": decoders.plain,
+    rb"BM": decoders.bmp,
+    rb"P[1-6]\s|GIF8": decoders.plain,
 }
 
 
@@ -86,8 +87,7 @@ def _standardize(stored: Stored) -> Picture:
         icc = make_profile(stored.gamma, stored.primaries, gray=gray)
     if icc:
         metadata["icc"] = icc
-    if stored.exif:
-        exif = stored.exif.removeprefix(EXIF_PREFIX)
+    if (exif := (stored.exif or b"").removeprefix(EXIF_PREFIX)).startswith((b"II*\0", b"MM\0*")):
         metadata["exif"] = upright_exif(exif, *picture.pixels.shape[:2])
     if stored.xmp:
         metadata["xmp"] = upright_xmp(stored.xmp)
