@@ -73,15 +73,17 @@ class Equations:
         ops, solved = self.ops, [top]
         y = self.centre(top, None)
         for level, r in reversed(list(enumerate(levels))):
+            # A level's error passes to all finer ones, and coarse levels are cheap to get right.
+            allowed = tolerance / 3 ** min(level, 3)
             u = ops.pointwise(lambda r: r * r, r)  # Eq. 10
             system = System(self.c.level, self.edges.unsigned, self.inherited_variance(y), gain=u)
             if anchors is None:  # Eq. 11, solved for σ² = z / u
-                variance = solvers.exact_variance(system, tolerance)
+                variance = solvers.exact_variance(system, allowed)
             else:
-                variance = solvers.anchored_variance(system, anchors[level], coupling, tolerance)
+                variance = solvers.anchored_variance(system, anchors[level], coupling, allowed)
             del system, u
             y = ops.pointwise(lambda s, r: r * ops.xp.sqrt(s), variance, r, reuse=True)  # Eq. 12
-            solved.insert(0, self._restore_mean(y, solved[0], tolerance))
+            solved.insert(0, self._restore_mean(y, solved[0], allowed))
         return solved[:-1]
 
     def _restore_mean(self, y: Array, parent_x: Array, tolerance: float) -> Array:

@@ -47,7 +47,7 @@ def fit(
     --------
     >>> from divnorm.samples import photograph
     >>> model = fit([photograph()[:128, :128]])
-    >>> bool(abs(model.a).sum(axis=1).max() <= 0.5)
+    >>> bool(abs(model.a).sum(axis=1).max() <= 0.25)
     True
     """
     if isinstance(images, np.ndarray) and (images.ndim == 2 or images.shape[-1] <= 4):

@@ -14,11 +14,11 @@ from divnorm.model.parameters import Model
 from divnorm.model.wiring import Stencils, wirings
 from divnorm.pyramids.base import Subbands
 
-MEAN_BOUND = 0.4
+MEAN_BOUND = 0.25
 """The constrained fit keeps Σ|a| within this, which bounds the norm of A."""
-LEAST_B = 0.004
-"""Its floor under b: about the variance that rounding to 8 bits leaves in a finest band."""
-PARENT_SHARE = 0.45
+LEAST_B = 0.002
+"""Its floor under b: about half the variance that rounding to 8 bits leaves in a finest band."""
+PARENT_SHARE = 0.5
 """The share of c that its prior expects on the parent level; the rest is spread evenly."""
 PRIOR_STRENGTH = 3.0
 """The weight of that prior, against Eq. 4 per coefficient."""

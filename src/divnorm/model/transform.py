@@ -190,7 +190,7 @@ def _tolerance(coefficients: Coefficients) -> float:
     if not _has_bounded_mean(coefficients.model):
         return 1e-14
     if "float" in str(dtype) or str(dtype)[1] == "f":
-        return 1e-12 if dtype.itemsize >= 8 else 2e-4
+        return 1e-12 if dtype.itemsize >= 8 else 1e-4
     return max(1e-14, 2.0 ** -(8 * dtype.itemsize + 2))
 
 
