@@ -43,9 +43,9 @@ class Picture:
         self._pixels, self._black, self._white = pixels, black, white
         # The kernels take 8-bit or 16-bit codes. Anything else goes through 16 bits, and only
         # the change comes back from there, so floats keep their precision.
-        self._top = 255 if pixels.dtype == np.uint8 and (black, white) == (0, 255) else 65535
-        self._direct = pixels.dtype in (np.uint8, np.uint16) and (black, white) == (0, self._top)
-        self._direct &= np.iinfo(pixels.dtype).max == self._top if self._direct else False
+        layout = pixels.dtype, black, white
+        self._direct = layout in ((np.uint8, 0, 255), (np.uint16, 0, 65535))
+        self._top = int(white) if self._direct else 65535
         self._decoding, self._encoding = _tables(space, self._top)
         self._to_srgb = np.array(space.to_srgb if pixels.shape[2] == 3 else np.eye(3), np.float32)
         weights = SRGB_LUMINANCE @ self._to_srgb
@@ -187,7 +187,8 @@ def _relight(
             offsets[x] = dark * max(eased, zero)
         for channel in range(channels):
             for x in range(width):
-                light = min(max(scratch[channel, x] * scales[x] + offsets[x], zero), one)
+                light = scratch[channel, x] * scales[x] + offsets[x]
+                light = min(light, one) if light > zero else zero
                 places[channel, x] = np.int32(np.sqrt(light) * last + np.float32(0.5))
             for x in range(width):
                 out[y, x, channel] = encoding[places[channel, x]]

@@ -6,23 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from divnorm.contrast.colour import Picture
-from divnorm.contrast.normalized import Normalized, Rows, boost_curve
-from divnorm.contrast.pyramid import Plane, between, for_strips
+from divnorm.contrast.pooled import pooled_change
+from divnorm.contrast.pyramid import for_strips
 from divnorm.contrast.rgb_space import SRGB, RGBSpace
 from divnorm.errors import DivnormError
 from divnorm.pixels import DataRange, PixelFormat, check_image
 
 if TYPE_CHECKING:
     from divnorm.model.parameters import Model
-
-_EPSILON = 0.07
-# τ of Eq. 15 is the σ of the picture's strongest edges, or this if they are all weak.
-_LEAST_TAU = 30.0
-_STRONG_QUANTILE = 0.98
-_TAU_SCALE = 1.1
-_PULL = 3.0
-_RANGE_PULL = 4.0
-_LIFT = 0.0
 
 
 def enhance(
@@ -44,7 +35,7 @@ def enhance(
     gamma
         γ of the paper's Eq. 15, from 0 to 1. Smaller is stronger, and 1 changes nothing.
     method
-        "pooled" applies Eq. 15 to σ and keeps r. "paper" applies it to r, as the paper does,
+        "pooled" applies Eq. 15 to σ² and keeps r. "paper" applies it to r, as the paper does,
         which is much slower and leaves ripples.
     model
         The model for `method="paper"`, such as one fitted to this image.
@@ -84,7 +75,12 @@ def enhance(
     black, white = _working_range(pixels, layout, guess_depth=data_range is None)
     picture = Picture(pixels, black, white, rgb_space or SRGB)
     lightness = picture.lightness()
-    change = _pooled_change(lightness, picture, float(gamma))
+    if method == "pooled":
+        change = pooled_change(lightness, picture, float(gamma))
+    else:
+        from divnorm.contrast.paper import paper_change  # SciPy is slow to import.
+
+        change = paper_change(lightness, float(gamma), model)
 
     result = np.empty(array.shape, array.dtype)
     out, out_alpha = layout.split(result)
@@ -94,29 +90,6 @@ def enhance(
     if out_alpha is not None:
         out_alpha[...] = alpha
     return result
-
-
-def warm_up() -> None:
-    """Load the kernels for 8-bit images, as a caller may want to while a file is being read."""
-    enhance(np.eye(4, dtype=np.uint8))
-
-
-def _pooled_change(lightness: Plane, picture: Picture, gamma: float) -> Rows:
-    normalized = Normalized(lightness)
-    sigma = np.sqrt(normalized.variance)
-    rank = int(_STRONG_QUANTILE * sigma.size)
-    tau = max(_LEAST_TAU, _TAU_SCALE * float(np.partition(sigma, rank, axis=None)[rank]))
-    gain = normalized.anchored_gain(boost_curve(np.minimum(sigma / tau, 1), gamma, _EPSILON))
-
-    across, down = between(gain - 1)
-    wanted = across * normalized.detail[0], down * normalized.detail[1]
-    anchor = np.zeros_like(gain)
-    change = normalized.integrate(wanted, anchor, _PULL)
-    # Regions that this would push out of range are held back, and their edges give way.
-    headroom = picture.headroom(len(normalized.levels) - 1)
-    used = change / (np.where(change > 0, headroom, normalized.base) + 2)
-    pull = _PULL * np.sqrt(1 + np.minimum((_RANGE_PULL * used) ** 2, 900))
-    return normalized.refine(normalized.integrate(wanted, anchor, pull, change), gain)
 
 
 def _working_range(

@@ -4,8 +4,6 @@ Planes are in gray levels. Gains are decided on the base level, which has about 
 whatever the picture's, so that copies of different sizes get the same look.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,24 +11,26 @@ from numpy.typing import NDArray
 
 from divnorm.contrast import pyramid
 from divnorm.contrast.integrate import integrate
-from divnorm.contrast.pyramid import Plane, Slopes, blur, grow, product, shrink, slopes
+from divnorm.contrast.pyramid import Plane, Rows, Slopes, blur, grow, product, shrink, slopes
 
-Rows = Callable[[slice], Plane]
-"""A full-size plane that is computed a strip at a time."""
-
-_BASE_PIXELS = 200_000
-# b of Eq. 2. Contrast well below its root is taken for noise or quantization.
+_BASE_PIXELS = 50_000
+# b of Eq. 2, then C's weights on the parent level and on all finer levels.
 _FLOOR = 0.1
 _PARENT_WEIGHT = 0.3
 _CHILD_WEIGHT = 0.5
+# λ of the anchored inverse.
 _ANCHORING = 0.5
 _SWEEPS = 2
 _MEAN_OCTAVES = 4
-# The parent's energy at which the finest level gets half of its gain.
-_GRAIN = 8.0
-# The slope energy up to which a region counts as flat.
+# Grain is taken to leave this much energy in the finest level's parent, a ninth of that in each
+# next level, and on top of it a share of the energy of the level below.
+_GRAIN = 7.0
+_GRAIN_DECAY = 9
+_GRAIN_SHARE = 0.22
+# The share of the boost that pure grain gets.
+_GRAIN_BOOST = 0.18
+# The slope energy up to which a region counts as flat, and the energy from which it is busy.
 _FLAT = 0.5
-# The variance from which a region is busy enough to hide a slow drift in brightness.
 _BUSY = 4.0
 
 
@@ -44,24 +44,32 @@ class Normalized:
     """A plane's oriented coefficients y = x − μ and their variance σ², so that r = y/σ."""
 
     def __init__(self, plane: Plane) -> None:
-        self.levels = [plane, shrink(plane)]
-        children = shrink(plane, energy=True)
-        self._parent_energy = [shrink(self.base, energy=True)]
+        self.levels = [plane]
+        # Item i is the energy of level i, at the size of level i + 1.
+        self._energies = [shrink(plane, energy=True)]
+        children = None
         while self.base.size > _BASE_PIXELS:
-            children = shrink(children) + self._parent_energy[-1]
+            children = self._energies[-1] + (0 if children is None else shrink(children))
             self.levels.append(shrink(self.base))
-            self._parent_energy.append(shrink(self.base, energy=True))
+            self._energies.append(shrink(self.base, energy=True))
+        self._energies.append(shrink(shrink(self.base), energy=True))
 
         self.slopes = slopes(self.base)
         self._slope_energy = product(self.slopes, self.slopes)
         self.detail = _less_mean(self.slopes, self._slope_energy)
-        self._energy = product(self.detail, self.detail) + _CHILD_WEIGHT * children
-        self.variance = _FLOOR + _pool(self._energy)
+        self.energy = product(self.detail, self.detail)
+        if children is not None:
+            self.energy += _CHILD_WEIGHT * children
+        self.variance = _FLOOR + _pool(self.energy)
 
     @property
     def base(self) -> Plane:
         """The coarsest level."""
         return self.levels[-1]
+
+    def busyness(self) -> Plane:
+        """Return how well, from 0 to 1, each region would hide a slow drift in brightness."""
+        return self.variance / (self.variance + _BUSY)
 
     def anchored_gain(self, target: Plane) -> Plane:
         """Return each coefficient's gain when r is kept and σ is drawn to `target` times itself.
@@ -72,55 +80,58 @@ class Normalized:
         squared = target * target
         anchor = squared ** (1 - _ANCHORING)
         for _ in range(_SWEEPS):
-            implied = (_FLOOR + _pool(squared * self._energy)) / self.variance
+            implied = (_FLOOR + _pool(squared * self.energy)) / self.variance
             squared = implied**_ANCHORING * anchor
         return np.sqrt(squared)
 
+    def without_grain(self, gain: Plane) -> Plane:
+        """Return the gain, less most of its effect where the base level holds only noise."""
+        return 1 + (gain - 1) * grow(self._significance(len(self.levels) - 1), gain.shape)
+
     def integrate(
-        self, wanted: Slopes, anchor: Plane, pull: Plane | float, start: Plane | None = None
+        self, wanted: Slopes, anchor: Plane, pull: Plane, start: Plane | None = None
     ) -> Plane:
         """Return the change of the base level whose slopes are nearest to `wanted`.
 
-        Errors count in proportion to how visible they are, so they gather at strong edges and
-        leave flat regions flat. Busy regions are drawn to `anchor`, over a distance of about
-        1/`pull` of the picture.
+        Errors count by how visible they are, so they gather at strong edges and leave flat
+        regions flat. The change is drawn to `anchor` over about 1/√`pull` of the picture's side.
         """
         across, down = pyramid.between(self._slope_energy)
         stiffness = 1 / np.sqrt(1 + across / _FLAT), 1 / np.sqrt(1 + down / _FLAT)
         stiffness[0][:, -1] = stiffness[1][-1] = 0
-        mass = self.variance / (self.variance + _BUSY) * (pull * pull / self.base.size)
-        return integrate(wanted, stiffness, anchor, mass, start)
+        return integrate(wanted, stiffness, anchor, pull / self.base.size, start)
 
     def refine(self, change: Plane, gain: Plane) -> Rows:
         """Carry a change of the base level, made for `gain`, down to the full size."""
+        if len(self.levels) == 1:
+            return change.__getitem__
         # Edges go on with the gain that they really got; any other would leave a rim.
         achieved = blur(product(slopes(change), self.slopes)) + _FLOOR * (gain - 1)
-        extra = achieved / (blur(self._slope_energy) + _FLOOR)
+        boost = achieved / (blur(self._slope_energy) + _FLOOR)
         for level in range(len(self.levels) - 2, 0, -1):
-            rows = self._finer(level, change, extra)
-            change = np.empty_like(self.levels[level])
-            pyramid.for_strips(partial(_fill, change, rows), change.shape)
-            extra = grow(extra, change.shape)
-        return self._finer(0, change, extra)
+            change = pyramid.assemble(self._finer(level, change, boost), self.levels[level].shape)
+            boost = grow(boost, change.shape)
+        return self._finer(0, change, boost)
 
-    def _finer(self, level: int, change: Plane, extra: Plane) -> Rows:
+    def _finer(self, level: int, change: Plane, boost: Plane) -> Rows:
+        """Add a level's boosted band to the change of its parent."""
         plane, parent = self.levels[level : level + 2]
-        # Grain has little energy one level up, where edges and texture have as much.
-        energy = self._parent_energy[level]
-        gated = grow(energy / (energy + _GRAIN / 4**level), parent.shape)
-        gated *= extra
+        significant = self._significance(level)
+        significant *= boost
 
         def rows(strip: slice) -> Plane:
             band = plane[strip] - grow(parent, plane.shape, strip)
-            band *= grow(gated, plane.shape, strip)
+            band *= grow(significant, plane.shape, strip)
             band += grow(change, plane.shape, strip)
             return band
 
         return rows
 
-
-def _fill(plane: Plane, rows: Rows, strip: slice) -> None:
-    plane[strip] = rows(strip)
+    def _significance(self, level: int) -> Plane:
+        # Grain has little energy one level up, where edges and texture have as much.
+        own, parent = self._energies[level : level + 2]
+        odds = np.square(parent / (_GRAIN / _GRAIN_DECAY**level + _GRAIN_SHARE * shrink(own)))
+        return grow((odds + _GRAIN_BOOST) / (odds + 1), own.shape)
 
 
 def _pool(energy: Plane) -> Plane:

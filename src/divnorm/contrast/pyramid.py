@@ -11,6 +11,8 @@ from divnorm.backends.threads import parallel_rows
 Plane = NDArray[np.float32]
 Slopes = tuple[Plane, Plane]
 """Each pixel's difference to its right and to its lower neighbour; 0 where it has none."""
+Rows = Callable[[slice], Plane]
+"""A plane that is computed a strip at a time, so that it need never be whole in memory."""
 
 # Pixels in a strip: a few float32 strips fit in a core's own cache.
 _STRIP = 1 << 16
@@ -26,6 +28,13 @@ def for_strips(function: Callable[[slice], object], shape: tuple[int, ...]) -> N
 
     # The work per pixel is so light that a thread pays only for several strips.
     parallel_rows(run, shape[0], shape[1] // 4)
+
+
+def assemble(rows: Rows, shape: tuple[int, ...]) -> Plane:
+    """Return the whole of a plane that is computed in strips."""
+    plane = np.empty(shape, np.float32)
+    for_strips(lambda strip: np.copyto(plane[strip], rows(strip)), shape)
+    return plane
 
 
 def shrink(plane: Plane, *, energy: bool = False) -> Plane:

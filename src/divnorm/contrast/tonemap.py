@@ -28,7 +28,7 @@ def tonemap(
     gain = normalized.anchored_gain(target)
     across, down = between(gain - 1)
     wanted = across * normalized.slopes[0], down * normalized.slopes[1]
-    change = normalized.integrate(wanted, (gamma - 1) * normalized.base, 3)
+    change = normalized.integrate(wanted, (gamma - 1) * normalized.base, np.full_like(gain, 9))
     plane += normalized.refine(change, gain)(slice(None))
     shown = np.exp2((plane - plane.mean()) / 25) * 0.2
     shown = light * (shown / (1 + shown) / luminance)[..., None]
