@@ -1,10 +1,10 @@
 import random
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from divnorm import batch
+from divnorm import DivnormError, batch
 
 
 def named(names, suffix):
@@ -63,9 +63,14 @@ def test_only_a_window_of_jobs_is_under_way():
     assert submitted == list(range(20))
 
 
-def test_a_lost_executor_fails_the_jobs_and_not_the_run(tmp_path):
-    (tmp_path / "a").touch()
-    with ThreadPoolExecutor(1) as pool:
+def test_a_lost_scheduler_ends_the_run():
+    def cancelled(_):
+        future = Future()
+        future.cancel(), future.set_running_or_notify_cancel()
+        return future
+
+    with ThreadPoolExecutor(1) as closed:
         pass
-    [outcome] = batch.run_jobs(print, [batch.Job(tmp_path / "a", tmp_path / "b")], pool, window=1)
-    assert "after shutdown" in outcome.error
+    for submit in (cancelled, closed.submit):
+        with pytest.raises(DivnormError, match="scheduler has gone"):
+            list(batch.as_finished(submit, [print], window=1))

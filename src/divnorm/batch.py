@@ -8,7 +8,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -21,6 +21,7 @@ from divnorm.files import FileError, check_target, reporting, save
 Item = TypeVar("Item")
 
 JOURNAL = ".divnorm-done"
+_LOST = "the scheduler has gone; run the same command again when it is back"
 _IN_PLACE = "in place"
 _COMPARISON = ".compare.jpg"
 
@@ -239,23 +240,19 @@ def as_finished(
     in_order: bool = False,
 ) -> Iterator[tuple[Item, Future[Any]]]:
     """Yield each item with its finished future, with at most `window` under way at a time."""
-
-    def start(item: Item) -> Future[Any]:
-        try:
-            return submit(item)
-        except Exception as error:  # The executor is gone, as when a scheduler stops.
-            failed: Future[Any] = Future()
-            failed.set_exception(error)
-            return failed
-
     waiting = iter(items)
     running: dict[Future[Any], Item] = {}
     while True:
-        running |= {start(item): item for item in islice(waiting, window - len(running))}
+        try:
+            running |= {submit(item): item for item in islice(waiting, window - len(running))}
+        except Exception as error:
+            raise DivnormError(_LOST) from error
         if not running:
             return
         awaited = list(running)[:1] if in_order else running
         for future in wait(awaited, return_when=FIRST_COMPLETED).done:
+            if future.cancelled() or isinstance(future.exception(), CancelledError):
+                raise DivnormError(_LOST)
             yield running.pop(future), future
 
 

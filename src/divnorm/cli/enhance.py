@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--gamma",
         type=options.fraction,
-        help="from 0 to 1: smaller is stronger, and 1 changes nothing (default: 0.6)",
+        help="from 0 to 1: smaller is stronger, and 1 changes nothing",
     )
     parser.add_argument(
         "--method",

@@ -1,6 +1,7 @@
 """What the file-to-file commands share: their options, their progress lines and their workers."""
 
 import hashlib
+import logging
 import pickle
 from argparse import ArgumentParser, Namespace
 from collections import Counter
@@ -142,6 +143,7 @@ def workers(scheduler: str | None) -> Iterator[tuple[Executor, int]]:
         distributed = import_module("distributed")
     except ImportError as error:
         raise DivnormError("--scheduler needs an extra: pip install 'divnorm[dask]'") from error
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # We report failures.
     try:
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

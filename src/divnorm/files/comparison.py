@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from divnorm.files.colour import to_srgb
+from divnorm.files.colour import to_depth, to_srgb
 from divnorm.files.picture import Picture, rescale
 
 _LONGEST_SIDE = 2400
@@ -15,6 +15,8 @@ def side_by_side(before: Picture, after: Picture) -> Picture:
 
     halves = []
     for picture in (before, after):
+        if picture.pixels.dtype == np.uint16:  # Profiles convert ten times faster in 8 bits.
+            picture = to_depth(picture, [np.uint8])
         image = Image.fromarray(rescale(to_srgb(picture), np.uint8))
         image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
         halves.append(np.asarray(image.convert("RGB")))
