@@ -113,6 +113,7 @@ def test_format(tmp_path):
         (["in", "-o", "out.jpg"], "need a folder"),
         (["in/a.png", "-o", "out.xyz"], "must end in .jpg"),
         (["in/a.png", "-o", "out.jpg", "--format", "png"], "contradicts"),
+        (["in", "-o", "in/a.png/out"], "not a writable folder"),
         (["empty", "-o", "out"], "files there"),
     ],
 )

@@ -91,7 +91,7 @@ def run(
     else:
         if output.is_file() or (not is_folder and output.suffix.lower() in writes):
             raise DivnormError(f"{output}: several inputs need a folder for their results")
-        files.check_target(output / batch.JOURNAL, overwrite=True)
+        files.check_folder(output)
         sources = find_sources(args.inputs, reads, output)
         names = batch.name_targets(sources, lambda name: suffix or _own_format(name))
         jobs = [batch.Job(source, output / name, compare) for source, name in names.items()]

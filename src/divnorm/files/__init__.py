@@ -2,7 +2,7 @@
 
 from divnorm.files.colour import rgb_space, to_depth, to_radiance, to_srgb
 from divnorm.files.comparison import side_by_side
-from divnorm.files.disk import FileError, check_target, reporting, save
+from divnorm.files.disk import FileError, check_folder, check_target, reporting, save
 from divnorm.files.picture import Picture
 from divnorm.files.reading import PIXEL_LIMIT, READABLE, read
 from divnorm.files.writing import WRITABLE, encode, write
@@ -13,6 +13,7 @@ __all__ = [
     "WRITABLE",
     "FileError",
     "Picture",
+    "check_folder",
     "check_target",
     "encode",
     "read",

@@ -34,9 +34,19 @@ def check_target(path: Path, *, overwrite: bool = False) -> None:
             raise DivnormError("is not a regular file")
         if os.path.lexists(path) and not overwrite:
             raise DivnormError("already exists; pass --overwrite to replace it")
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
-        if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
-            raise DivnormError(f"cannot be written, because {folder} is not a writable folder")
+        _check_writable(path.parent)
+
+
+def check_folder(folder: Path) -> None:
+    """Say why files could not be saved in this folder, which need not exist yet."""
+    with reporting(folder):
+        _check_writable(folder)
+
+
+def _check_writable(folder: Path) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise DivnormError(f"cannot be written, because {nearest} is not a writable folder")
 
 
 def save(path: str | Path, data: bytes, *, overwrite: bool = False) -> None:

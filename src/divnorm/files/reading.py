@@ -51,7 +51,7 @@ def read(path: str | Path) -> Picture:
     """
     path = Path(path)
     with reporting(path):
-        if path.exists() and not path.is_file():
+        if path.is_fifo() or path.is_char_device():
             raise DivnormError("is not a regular file")
         with path.open("rb") as stream:
             start = stream.read(64)
