@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,11 +38,8 @@ class Edges:
         return np.array([[neither, horizontal], [vertical, both]], dtype=np.int64)
 
 
-def fold(index: int, size: int, periodic: bool) -> tuple[int, int]:
-    """Return the position inside `size` that `index` repeats, and 1 if it is a mirror image."""
-    if 0 <= index < size:
-        return index, 0
-    if periodic:
-        return index % size, 0
-    index %= 2 * size
-    return (index, 0) if index < size else (2 * size - 1 - index, 1)
+def fold(index: Any, size: int, periodic: bool) -> tuple[Any, Any]:
+    """Return the places inside `size` that indices repeat, and 1 for those seen in a mirror."""
+    flipped = 0 * index if periodic else index // size % 2
+    place = index % size
+    return place + flipped * (size - 1 - 2 * place), flipped

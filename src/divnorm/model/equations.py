@@ -17,6 +17,8 @@ from divnorm.model.parameters import Model
 from divnorm.model.wiring import wirings
 
 
+AMP = 20
+
 class Equations:
     """A model's equations, for arrays of the kind, type and device of `like`."""
 
@@ -78,7 +80,7 @@ class Equations:
             u = ops.pointwise(lambda r: r * r, r)  # Eq. 10
             system = System(self.c.level, self.edges.unsigned, self.inherited_variance(y), gain=u)
             if anchors is None:  # Eq. 11, solved for σ² = z / u
-                variance = solvers.exact_variance(system, allowed)
+                variance = solvers.exact_variance(system, allowed, 0 if level else AMP)
             else:
                 variance = solvers.anchored_variance(system, anchors[level], coupling, allowed)
             del system, u

@@ -23,10 +23,10 @@ _LARGEST_VARIANCE = 1e20  # Keeps the anchored inverse of absurd edits finite in
 _log = logging.getLogger("divnorm.inverse")
 
 
-def exact_variance(system: System, tolerance: float) -> Array:
+def exact_variance(system: System, tolerance: float, amplitude: float) -> Array:
     """Solve s = base + C(u·s), where u is the system's gain."""
     ops, known = backend_of(system.base), _detached(system)
-    fast = ops.relax(known, tolerance)
+    fast = ops.relax(known, tolerance, amplitude)
     if fast is None:
         inherited = _pool(known, ops.xp.zeros_like(known.gain))
         # A residual this small in every place bounds the relative error of s by the tolerance.

@@ -13,8 +13,8 @@ from divnorm.model.planes import from_planes, to_planes
 from divnorm.pixels import DataRange, finite_extremes
 from divnorm.pyramids.base import Subbands, check_shapes
 
-_FLOAT32_LIMIT = 1e4
-"""The largest ratio of σ² to its inherited part at which r in float32 still fixes the amplitude."""
+_FLOAT32_LIMIT = 1e5
+"""The largest `_sensitivity` at which rounding r to float32 costs under 0.02 gray levels."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -164,10 +164,21 @@ def _normalize(planes: Array, model: Model, guarded: bool) -> Subbands | None:
     subbands = model.pyramid.decompose(planes)
     equations, levels = Equations(model, planes), []
     for y, variance, inherited in equations.forward(subbands.bands, model.pyramid.top_parents(subbands)):
-        if guarded and (variance[..., ::4, ::4] > _FLOAT32_LIMIT * inherited[..., ::2, ::2]).any():
+        if guarded and _sensitivity(variance, inherited) > _FLOAT32_LIMIT:
             return None
         levels.insert(0, equations.divide(y, variance))
     return Subbands(levels, subbands.highpass, subbands.lowpass, subbands.shape)
+
+
+def _sensitivity(variance: Array, inherited: Array) -> float:
+    """Return how many gray levels a relative error in r can cost, in the worst block of 64×64."""
+    samples = variance[..., ::4, ::4].mean(0), inherited[..., ::2, ::2].mean(0)
+    blocks = np.stack([*samples, np.ones_like(samples[0])])
+    for axis in -2, -1:
+        starts = np.arange(0, max(1, blocks.shape[axis] - 15), 16)
+        blocks = np.add.reduceat(blocks, starts, axis)
+    whole, part, count = blocks
+    return float((np.sqrt(whole / count) * whole / part).max())
 
 
 def _anchors(coefficients: Coefficients, near: Array | Moments) -> list[Array]:

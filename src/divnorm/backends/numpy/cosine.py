@@ -12,7 +12,7 @@ import scipy.fft
 from divnorm.backends.derivatives import Derivatives
 from divnorm.backends.jit import bare_kernel
 from divnorm.backends.numpy import simd
-from divnorm.backends.numpy.window import CACHE_LINE, Floats, as_stack
+from divnorm.backends.numpy.window import Floats, as_stack
 from divnorm.backends.threads import parallel_rows
 
 
@@ -50,7 +50,7 @@ def _as_rows(stack: Floats) -> Floats:
 
 def _new_terms(like: Floats) -> Floats:
     # An odd number of cache lines per row, or the samples of a column would evict each other.
-    line = CACHE_LINE // like.itemsize
+    line = simd.CACHE_LINE // like.itemsize
     pitch = (-(-like.shape[-1] // line) | 1) * line
     return np.empty((len(like), like[0].size // like.shape[-1], pitch), like.dtype)
 

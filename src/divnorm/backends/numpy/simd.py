@@ -16,6 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 VECTOR_BYTES = 256
+CACHE_LINE = 64
 
 _INDEX = ir.IntType(32)
 _FLAGS = ("contract", "reassoc", "nsz")
@@ -85,6 +86,21 @@ def store_some(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
                 _call(builder, "masked.store", vector, ir.VoidType(), arguments, suffix=".p0")
 
     return types.void(array, types.intp, types.intp, Vector(array.dtype)), generate
+
+
+@_intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start bringing a vector into the cache. Any index is safe."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        start = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [start.type, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, VECTOR_BYTES, CACHE_LINE):
+            line = builder.gep(start, [_INDEX(offset)])
+            builder.call(function, [line, _INDEX(0), _INDEX(2), _INDEX(1)])
+
+    return types.void(array, types.intp), generate
 
 
 @_intrinsic

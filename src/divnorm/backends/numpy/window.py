@@ -16,9 +16,7 @@ from divnorm.backends.numpy import simd
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
 
-CACHE_LINE = 64
-
-fold = inlined(edges.fold)
+_fold = inlined(edges.fold)
 
 
 class Layout(NamedTuple):
@@ -41,7 +39,7 @@ class Taps(NamedTuple):
 
 def lay_out(weights: Floats, height: int, width: int) -> Layout:
     """Return a layout for windows up to this size, with the rim that `weights` need."""
-    rim, line = weights.shape[-1] // 2, CACHE_LINE // weights.itemsize
+    rim, line = weights.shape[-1] // 2, simd.CACHE_LINE // weights.itemsize
     pitch = -(-(width + 2 * rim) // line) * line
     plane = (height + 2 * rim) * pitch
     slack = pitch + simd.VECTOR_BYTES
@@ -50,8 +48,8 @@ def lay_out(weights: Floats, height: int, width: int) -> Layout:
 
 def new_buffer(size: int, like: Floats) -> Floats:
     """Return zeros that start on a cache line."""
-    memory = np.zeros(size + CACHE_LINE, like.dtype)
-    skip = -memory.ctypes.data % CACHE_LINE // like.itemsize
+    memory = np.zeros(size + simd.CACHE_LINE, like.dtype)
+    skip = -memory.ctypes.data % simd.CACHE_LINE // like.itemsize
     return memory[skip : skip + size]
 
 
@@ -87,3 +85,9 @@ def load_base(base: Floats, band: int, image: int, y: int, x: int) -> Any:
     """Return a vector of `base` at twice its resolution, or zeros if it is empty."""
     count = min(base.shape[3] - x // 2, simd.VECTOR_BYTES // base.itemsize // 2)
     return simd.doubled(simd.load_some(base, flat_index(base, band, image, y // 2, x // 2), count))
+
+
+@inlined
+def fold(index: int, size: int, periodic: bool) -> tuple[int, int]:
+    """`edges.fold`, sparing the divisions where it changes nothing."""
+    return (index, 0) if 0 <= index < size else _fold(index, size, periodic)

@@ -1,0 +1,58 @@
+"""A coarse correction for the errors that sweeps hardly touch.
+
+In a large patch of grating the relative error of z is smooth, and it obeys a diffusion equation
+with a faint leak. Solving that on a coarse grid removes it at once, whatever the patch's size.
+"""
+
+import numpy as np
+import scipy.sparse
+from scipy.ndimage import zoom
+from scipy.sparse.linalg import spsolve
+
+from divnorm.backends.numpy.stencil import halve, pool
+from divnorm.backends.numpy.window import Floats
+from divnorm.backends.system import System
+
+_CELL = 8
+
+
+def rebalanced(system: System, z: Floats) -> Floats:
+    """Return a better solution of z = gain · (base + W z), for one image."""
+    weights, edges, gain = system.weights, system.edges, system.gain
+
+    def excess(values: Floats) -> Floats:
+        """The system in its symmetric form: (1/gain − W) values."""
+        own = np.divide(values, gain, out=np.zeros_like(values), where=gain != 0)
+        return np.asarray(own - pool(weights, values, edges))
+
+    inherited = pool(0 * weights, z, edges, base=system.base)
+    balance = excess(z)
+    residual = inherited - balance
+    reach = (np.arange(weights.shape[-1]) - weights.shape[-1] // 2) ** 2
+    spread = (weights * np.add.outer(reach, reach) / (4 * _CELL**2)).astype(z.dtype)
+    conductance = _cells(z * pool(spread, z, edges)).clip(min=1e-300)
+    leak = np.maximum(_cells(z * balance), 1e-3 * _cells(abs(z) * inherited)).clip(min=1e-300)
+
+    matrix = scipy.sparse.diags_array(leak.ravel())
+    cells = np.arange(leak.size).reshape(leak.shape)
+    identity = scipy.sparse.eye_array(leak.size, format="csr")
+    for one, other in (cells[1:], cells[:-1]), (cells[:, 1:], cells[:, :-1]):
+        difference = identity[one.ravel()] - identity[other.ravel()]
+        series = 2 / (abs(difference) @ (1 / conductance.ravel()))
+        matrix = matrix + difference.T @ scipy.sparse.diags_array(series) @ difference
+    error = spsolve(matrix.tocsc(), _cells(z * residual).ravel()).reshape(leak.shape)
+    smooth = zoom(error, _CELL, order=1, mode="nearest", grid_mode=True)
+    direction = z * smooth[: z.shape[1], : z.shape[2]].astype(z.dtype)
+
+    # The coarse equation is only approximate; the best step along its answer can do no harm.
+    curvature = (direction * excess(direction)).sum(dtype=float)
+    if not curvature > 0:
+        return z
+    return z + float((direction * residual).sum(dtype=float) / curvature) * direction
+
+
+def _cells(values: Floats) -> Floats:
+    total = values.sum(0, dtype=float, keepdims=True)
+    for _ in range(_CELL.bit_length() - 1):
+        total = halve(total)
+    return np.asarray(total[0])

@@ -1,0 +1,173 @@
+"""One sweep of over-relaxation on v = gain · (base + W v), or on v = offset + base + W v."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from divnorm.backends.jit import bare_kernel, inlined
+from divnorm.backends.numpy import simd
+from divnorm.backends.numpy.window import (
+    Floats,
+    Integers,
+    Layout,
+    Taps,
+    flat_index,
+    load_base,
+    sum_neighbours,
+)
+
+TILE_ROWS = 8
+PHASES = 8
+
+# The margin is 2 minus the over-relaxation factor.
+_LEAST_MARGIN = 0.08
+_ECHO_MARGIN = 0.5
+_MOST_SLACK = 30.0
+BOLD = 0.5
+
+
+class Problem(NamedTuple):
+    fine: Floats
+    """The gain if `multiplies`, else the offset."""
+    multiplies: bool
+    base: Floats
+    layout: Layout
+    taps: Taps
+    last_row_taps: Taps
+    """Kept apart so that the processor can start on `taps` while the row above is being stored."""
+    own_row_taps: Taps
+    """Those of `taps` that lie in the row being updated."""
+    rim_copies: Integers
+    rim_starts: Integers
+    tolerance: float
+    amplitude: float
+    epsilon: float
+
+
+class State(NamedTuple):
+    values: Floats
+    leaks: Floats
+    """Per tile, 1 minus the local spectral radius: the share of the sums that `base` supplies."""
+    relative: Floats
+    """Per tile, the step that counts as converged, as a fraction of each value."""
+    due: NDArray[np.int32]
+    """Per tile, the last sweep that has to visit it."""
+
+
+@bare_kernel
+def sweep(
+    problem: Problem,
+    state: State,
+    scratch: Floats,
+    image: int,
+    first_sweep: int,
+    top: int,
+    bottom: int,
+    slope: int,
+) -> float:
+    """Run `PHASES` phases on a trapezoid of tile rows; return the tiles visited, or infinity.
+
+    Even rows move in even phases and odd rows in odd ones, so a row needs only its two
+    neighbours' last phase. That lets a wavefront take rows through every phase while they are in
+    the cache. A stretch from `top` to `bottom` loses a row at each end per phase; with `top ==
+    bottom`, the gap left between two stretches is filled in. The result is that of plain sweeps.
+    """
+    rows, count, columns = state.due.shape
+    visits = 0.0
+    for front in range(top + top % 2, bottom + 2 * PHASES, 2):
+        for phase in range(PHASES):
+            if not top + slope * phase <= front - phase < bottom - slope * phase:
+                continue
+            row, now = (front - phase) % rows, first_sweep + phase // 2
+            for band in range(count):
+                for column in range(columns):
+                    if state.due[row, band, column] >= now:
+                        tile = row, band, column
+                        visits += _relax_tile(problem, state, scratch, image, tile, now)
+    return visits
+
+
+@inlined
+def _relax_tile(
+    problem: Problem, state: State, scratch: Floats, image: int, tile: tuple[int, int, int], now: int
+) -> float:
+    fine, layout, values = problem.fine, problem.layout, state.values
+    row, band, column = tile
+    lanes, rim = simd.VECTOR_BYTES // fine.itemsize, layout.rim
+    x, height = column * lanes, fine.shape[2]
+    width, leak = fine.shape[3] - x, state.leaks[tile]
+    # Young's optimum, or bolder with a gain, where the measured leak starts out too high.
+    boldness = BOLD if problem.multiplies else 1.0
+    margin = max(_LEAST_MARGIN, 2 - 2 / (1 + np.sqrt(boldness * leak * (2 - leak))))
+    # A smooth error e shows up as a step of about e * 2 * leak / margin.
+    allowed = problem.tolerance * min(1.0, 2 * leak / margin)
+
+    relative = state.relative[tile]
+    excess = peak = leaked = summed = simd.zeros(fine)
+    for y in range(height * row // len(state.due), height * (row + 1) // len(state.due)):
+        at = layout.origin + band * layout.plane + y * layout.pitch + x
+        given_at = flat_index(fine, band, image, y, x)
+        simd.prefetch(fine, given_at + 2 * lanes)
+        simd.prefetch(values, at + 2 * lanes + rim * layout.pitch)
+        simd.prefetch(values, at + 2 * lanes + layout.plane + layout.pitch)
+        given = simd.load_some(fine, given_at, width)
+        base = load_base(problem.base, band, image, y, x)
+        sums = base + sum_neighbours(values, at, problem.taps, band)
+        sums += sum_neighbours(values, at, problem.last_row_taps, band)
+        target = sums * given if problem.multiplies else sums + given
+        old = simd.load(values, at)
+        step = simd.first(target - old, width)
+
+        size = simd.magnitude(target)
+        excess = simd.larger(excess, simd.magnitude(step) - size * relative)
+        peak = simd.larger(peak, size)
+        leaked += size * base
+        summed += size * simd.magnitude(sums)
+
+        if problem.multiplies and margin < _ECHO_MARGIN:
+            # A row moves all at once. Letting it feel its own step keeps factors near 2 stable.
+            simd.store_some(scratch, lanes, lanes, step)
+            step += sum_neighbours(scratch, lanes, problem.own_row_taps, band) * given
+        simd.store_some(values, at, width, old + step * (2 - margin))
+        if x < rim or width < lanes + rim or not rim <= y < height - rim:
+            _copy_to_rim(problem, values, y * len(fine) + band)
+
+    whole, top = simd.total(summed), simd.largest(peak)
+    if not np.isfinite(whole):
+        return np.inf
+    # Rounding errors are relative to the tile's peak, and ring for longer as the margin shrinks.
+    floor = 2 * problem.epsilon / np.sqrt(margin)
+    if not problem.multiplies:
+        floor += allowed
+    elif whole > 0:
+        state.leaks[tile] = min(1.0, max(0.0, simd.total(leaked) / whole))
+        slack = min(_MOST_SLACK, max(1.0, problem.amplitude / np.sqrt(top)))
+        state.relative[tile] = allowed * slack
+    _wake(state.due, tile, now + 1, excess - floor * top, lanes)
+    return 1.0
+
+
+@inlined
+def _copy_to_rim(problem: Problem, values: Floats, group: int) -> None:
+    copies = problem.rim_copies
+    for entry in range(problem.rim_starts[group], problem.rim_starts[group + 1]):
+        values[copies[entry, 0]] = values[copies[entry, 1]] * copies[entry, 2]
+
+
+@inlined
+def _wake(
+    due: NDArray[np.int32], tile: tuple[int, int, int], until: int, excess: Any, lanes: int
+) -> None:
+    """Keep a tile that still moves, and the tiles that can feel it, in the sweeps."""
+    if simd.largest(excess) <= 0:
+        return
+    rows, count, columns = due.shape
+    row, band, column = tile
+    reach = lanes // 8
+    left = simd.largest(simd.first(excess, reach)) > 0
+    right = simd.largest(excess - simd.first(excess, lanes - reach)) > 0
+    for step in range(-1, 2):
+        due[row, (band + step) % count, column] = until
+        for across in range(-1 if left else 0, 2 if right else 1):
+            due[(row + step) % rows, band, (column + across) % columns] = until
