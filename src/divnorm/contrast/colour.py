@@ -15,7 +15,7 @@ from divnorm.contrast.pyramid import Plane, for_strips
 from divnorm.contrast.rgb_space import SRGB_LUMINANCE, RGBSpace
 from divnorm.pixels import WHITE
 
-Codes = NDArray[np.uint8] | NDArray[np.uint16]
+Codes = NDArray[np.unsignedinteger[Any]]
 
 _PER_UNIT = WHITE / 100
 _KNEE = 216 / 24389
@@ -29,8 +29,9 @@ _DARK = 0.01
 
 def luminance_to_lightness(luminance: NDArray[Any]) -> NDArray[Any]:
     """Return L* in gray levels."""
-    cubic = 116 * np.cbrt(luminance) - 16
-    return _PER_UNIT * np.where(luminance > _KNEE, cubic, _TOE_SLOPE * luminance)
+    cubic, toe = 116 * np.cbrt(luminance) - 16, _TOE_SLOPE * luminance
+    lightness: NDArray[Any] = _PER_UNIT * np.where(luminance > _KNEE, cubic, toe)
+    return lightness
 
 
 _LIGHTNESS = luminance_to_lightness(np.arange(_LIGHTNESS_STEPS + 2) / _LIGHTNESS_STEPS).astype("f4")
@@ -43,8 +44,8 @@ class Picture:
         self._pixels, self._black, self._white = pixels, black, white
         # The kernels take 8-bit or 16-bit codes. Anything else goes through 16 bits, and only
         # the change comes back from there, so floats keep their precision.
-        layout = pixels.dtype, black, white
-        self._direct = layout in ((np.uint8, 0, 255), (np.uint16, 0, 65535))
+        own_codes = pixels.dtype in (np.dtype(np.uint8), np.dtype(np.uint16))
+        self._direct = own_codes and (black, white) == (0, np.iinfo(pixels.dtype).max)
         self._top = int(white) if self._direct else 65535
         self._decoding, self._encoding = _tables(space, self._top)
         self._to_srgb = np.array(space.to_srgb if pixels.shape[2] == 3 else np.eye(3), np.float32)
@@ -76,7 +77,8 @@ class Picture:
         peak = np.maximum(light, in_srgb).max(axis=0).clip(None, 1)
         luminance = np.einsum("j,jyx->yx", self._weights, light).clip(0, 1)
         brightest = (luminance + _DARK) * (1 + _DARK) / (peak + _DARK) - _DARK
-        return (luminance_to_lightness(brightest) - luminance_to_lightness(luminance)).clip(0)
+        room: Plane = luminance_to_lightness(brightest) - luminance_to_lightness(luminance)
+        return room.clip(0)
 
     def relit(self, rows: slice, lightness: Plane, change: Plane, out: NDArray[Any]) -> None:
         """Write to `out` the pixels of `rows`, with their `lightness` moved by `change`."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from divnorm.contrast.colour import Picture
+from divnorm.contrast.normalized import check_gamma
 from divnorm.contrast.pooled import pooled_change
 from divnorm.contrast.pyramid import for_strips
 from divnorm.contrast.rgb_space import SRGB, RGBSpace
@@ -38,7 +39,8 @@ def enhance(
         "pooled" applies Eq. 15 to σ² and keeps r. "paper" applies it to r, as the paper does,
         which is much slower and leaves ripples.
     model
-        The model for `method="paper"`, such as one fitted to this image.
+        The model for `method="paper"`, such as one fitted to this image. By default, the
+        built-in model with b raised to 10, which lets r tell weak edges from strong ones.
     channel_axis
         The axis of the channels, if it is not the last.
     data_range
@@ -61,8 +63,7 @@ def enhance(
     >>> bool(dn.enhance(faint).std() > 1.3 * faint.std())
     True
     """
-    if not 0 <= gamma <= 1:
-        raise DivnormError(f"gamma must be from 0 (strongest) to 1 (no change), not {gamma}")
+    check_gamma(gamma)
     if method not in ("pooled", "paper"):
         raise DivnormError(f'method must be "pooled" or "paper", not {method!r}')
     if model is not None and method != "paper":
@@ -99,15 +100,20 @@ def _working_range(
     if pixels.dtype.itemsize == 1 and guess_depth:
         return layout.black, layout.white
     low, high = float(pixels.min()), float(pixels.max())
-    if pixels.dtype.kind == "f" or not guess_depth:
-        return min(layout.black, low), max(layout.white, high)
+    black, white = min(layout.black, low), max(layout.white, high)
+    if pixels.dtype.kind == "f":
+        return black, white
+    if not guess_depth:
+        return max(black, np.iinfo(pixels.dtype).min), min(white, np.iinfo(pixels.dtype).max)
 
     # Cameras and microscopes store 10, 12 or 14 bits in wider integers, some below zero.
-    black = min(low, 0)
-    bits = max(8, int(high - black).bit_length())
+    bits = max(8, int(high - min(low, 0)).bit_length())
     bits += bits % 2
-    widened_8_bit = pixels.dtype.itemsize == 2 and bits < 16 and high > black
-    widened_8_bit = widened_8_bit and not (pixels[0] % 257).any() and not (pixels % 257).any()
-    if bits >= 8 * pixels.dtype.itemsize and low < 0:
+    if low < 0 and bits >= 8 * pixels.dtype.itemsize:
         return layout.black, layout.white
-    return black, min(layout.white, black + 2 ** (16 if widened_8_bit else bits) - 1)
+    if low < 0:
+        return low, max(high, low + 255)
+    # A dark picture that was widened from 8 bits has only multiples of 257.
+    if bits < 16 and not any((part % 257).any() for part in (pixels[0], pixels)):
+        bits = 16
+    return 0, min(layout.white, 2**bits - 1)

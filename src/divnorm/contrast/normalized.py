@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from divnorm.contrast import pyramid
 from divnorm.contrast.integrate import integrate
 from divnorm.contrast.pyramid import Plane, Rows, Slopes, blur, grow, product, shrink, slopes
+from divnorm.errors import DivnormError
 
 _BASE_PIXELS = 50_000
 # b of Eq. 2, then C's weights on the parent level and on all finer levels.
@@ -26,12 +27,20 @@ _MEAN_OCTAVES = 4
 # next level, and on top of it a share of the energy of the level below.
 _GRAIN = 7.0
 _GRAIN_DECAY = 9
-_GRAIN_SHARE = 0.22
+_GRAIN_SHARE = 0.2
 # The share of the boost that pure grain gets.
 _GRAIN_BOOST = 0.18
+# The energy of rounding to 8 bits. Boosting it would show as banding.
+_ROUNDING = 0.2
 # The slope energy up to which a region counts as flat, and the energy from which it is busy.
-_FLAT = 0.5
+_FLAT = 0.3
 _BUSY = 4.0
+
+
+def check_gamma(gamma: float) -> None:
+    """Raise unless γ is one that Eq. 15 can take."""
+    if not 0 <= gamma <= 1:
+        raise DivnormError(f"gamma must be from 0 (strongest) to 1 (weakest), not {gamma}")
 
 
 def boost_curve(ratio: NDArray[Any], gamma: float, epsilon: float) -> NDArray[Any]:
@@ -56,8 +65,9 @@ class Normalized:
 
         self.slopes = slopes(self.base)
         self._slope_energy = product(self.slopes, self.slopes)
-        self.detail = _less_mean(self.slopes, self._slope_energy)
-        self.energy = product(self.detail, self.detail)
+        detail = _less_mean(self.slopes, self._slope_energy)
+        self.energy = product(detail, detail)
+        self._base_energy = blur(self.energy)
         if children is not None:
             self.energy += _CHILD_WEIGHT * children
         self.variance = _FLOOR + _pool(self.energy)
@@ -69,7 +79,8 @@ class Normalized:
 
     def busyness(self) -> Plane:
         """Return how well, from 0 to 1, each region would hide a slow drift in brightness."""
-        return self.variance / (self.variance + _BUSY)
+        # The harmonic mean, because a lone edge hides nothing in the flat regions beside it.
+        return 1 / (1 + _BUSY * blur(1 / self.variance, 3))
 
     def anchored_gain(self, target: Plane) -> Plane:
         """Return each coefficient's gain when r is kept and σ is drawn to `target` times itself.
@@ -82,21 +93,35 @@ class Normalized:
         for _ in range(_SWEEPS):
             implied = (_FLOOR + _pool(squared * self.energy)) / self.variance
             squared = implied**_ANCHORING * anchor
-        return np.sqrt(squared)
+        gain: Plane = np.sqrt(squared)
+        return gain
 
-    def without_grain(self, gain: Plane) -> Plane:
-        """Return the gain, less most of its effect where the base level holds only noise."""
-        return 1 + (gain - 1) * grow(self._significance(len(self.levels) - 1), gain.shape)
+    def confined(self, gain: Plane) -> Plane:
+        """Return the gain on x that boosts y, and spares noise and smooth shading.
+
+        Adding a multiple of y to x would reverse slopes, so x gets y's share of the boost.
+        """
+        level = len(self.levels) - 1
+        share = (self._base_energy - _ROUNDING / 4**level) / (blur(self._slope_energy) + 1e-6)
+        share = share.clip(0, 1) * grow(self._significance(level), gain.shape)
+        confined: Plane = np.minimum(gain, 1 + (gain - 1) * share)
+        return confined
 
     def integrate(
-        self, wanted: Slopes, anchor: Plane, pull: Plane, start: Plane | None = None
+        self, gain: Plane, anchor: Plane, pull: Plane, start: Plane | None = None
     ) -> Plane:
-        """Return the change of the base level whose slopes are nearest to `wanted`.
+        """Return the change of the base level that comes nearest to giving its slopes `gain`.
 
         Errors count by how visible they are, so they gather at strong edges and leave flat
         regions flat. The change is drawn to `anchor` over about 1/√`pull` of the picture's side.
         """
-        across, down = pyramid.between(self._slope_energy)
+        across, down = pyramid.between(gain - 1)
+        wanted = across * self.slopes[0], down * self.slopes[1]
+        # An edge gives way in proportion to its own slope, which keeps its shape.
+        squares = np.square(self.slopes[0]), np.square(self.slopes[1])
+        centred = pyramid.centred(squares)
+        across = squares[0] + pyramid.between(centred[1])[0]
+        down = squares[1] + pyramid.between(centred[0])[1]
         stiffness = 1 / np.sqrt(1 + across / _FLAT), 1 / np.sqrt(1 + down / _FLAT)
         stiffness[0][:, -1] = stiffness[1][-1] = 0
         return integrate(wanted, stiffness, anchor, pull / self.base.size, start)
@@ -118,6 +143,7 @@ class Normalized:
         plane, parent = self.levels[level : level + 2]
         significant = self._significance(level)
         significant *= boost
+        np.minimum(significant, boost, out=significant)  # Reductions apply to grain too.
 
         def rows(strip: slice) -> Plane:
             band = plane[strip] - grow(parent, plane.shape, strip)
@@ -130,7 +156,8 @@ class Normalized:
     def _significance(self, level: int) -> Plane:
         # Grain has little energy one level up, where edges and texture have as much.
         own, parent = self._energies[level : level + 2]
-        odds = np.square(parent / (_GRAIN / _GRAIN_DECAY**level + _GRAIN_SHARE * shrink(own)))
+        noise = _ROUNDING + _GRAIN / _GRAIN_DECAY**level + _GRAIN_SHARE * shrink(own)
+        odds = np.square(parent / noise)
         return grow((odds + _GRAIN_BOOST) / (odds + 1), own.shape)
 
 
@@ -141,13 +168,14 @@ def _pool(energy: Plane) -> Plane:
 
 
 def _less_mean(bands: Slopes, energy: Plane) -> Slopes:
-    """Return x − μ, where μ is the slope of the smooth shading around each coefficient."""
-    # Edges get almost no weight, or their mean would come back as a halo.
-    weights = 1 / (_FLOOR + energy), 1 / (_FLOOR + energy)
-    weights[0][:, -1] = weights[1][-1] = 1e-9
-    detail = []
-    for band, weight in zip(bands, weights, strict=True):
-        mean = blur(weight * band, _MEAN_OCTAVES) / blur(weight, _MEAN_OCTAVES)
-        # With μ between 0 and x, no gain can reverse a slope.
-        detail.append(band - np.minimum(np.maximum(mean, np.minimum(band, 0)), np.maximum(band, 0)))
-    return detail[0], detail[1]
+    """Return y = x − μ, where μ is the slope of the smooth shading around each coefficient."""
+    # Edges get almost no weight in the mean.
+    weight = 1 / (_FLOOR + blur(energy))
+    total = blur(weight, _MEAN_OCTAVES)
+    across, down = (band.copy() for band in bands)
+    # The last column and row have no slope of their own.
+    across[:, -1], down[-1] = across[:, -2:][:, 0], down[-2:][0]
+    across -= blur(weight * across, _MEAN_OCTAVES) / total
+    down -= blur(weight * down, _MEAN_OCTAVES) / total
+    across[:, -1] = down[-1] = 0
+    return across, down

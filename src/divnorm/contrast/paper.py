@@ -12,20 +12,20 @@ from divnorm.pixels import WHITE
 
 _EPSILON = 0.01
 # Under a fitted b, r is about 1 at weak and strong edges alike, and Eq. 15 cannot tell them apart.
-_LEAST_B = 100.0
+_DEFAULT_B = 10.0
 _COUPLING = 0.5
 
 
 def paper_change(lightness: Plane, gamma: float, model: Model | None) -> Rows:
     """Return what to add to the lightness. Boosted r has no exact inverse, so it is anchored."""
-    model = model or Model.default()
-    model = replace(model, b=max(model.b, _LEAST_B))
+    model = model or replace(Model.default(), b=_DEFAULT_B)
 
     def boost(band: Plane) -> Plane:
         size = np.abs(band)
         tau = max(size.max(), 1e-3)
-        return band * boost_curve(size / tau, gamma, _EPSILON)
+        boosted: Plane = band * boost_curve(size / tau, gamma, _EPSILON)
+        return boosted
 
-    boosted = transform(lightness, model=model, data_range=WHITE).map(boost)
-    change: Plane = inverse(boosted, near=lightness, coupling=_COUPLING) - lightness
+    edited = transform(lightness, model=model, data_range=WHITE).map(boost)
+    change: Plane = inverse(edited, near=lightness, coupling=_COUPLING) - lightness
     return change.__getitem__

@@ -4,14 +4,14 @@ import numpy as np
 
 from divnorm.contrast.colour import Picture
 from divnorm.contrast.normalized import Normalized, boost_curve
-from divnorm.contrast.pyramid import Plane, Rows, between, blur
+from divnorm.contrast.pyramid import Plane, Rows, blur
 
-_EPSILON = 0.12
+_EPSILON = 0.1
 # τ of Eq. 15 is the σ² of the picture's strongest edges, or the least τ if they are all weak.
-_STRONG_QUANTILE = 0.975
+_STRONG_QUANTILE = 0.98
 _LEAST_TAU = 26.0**2
 # How firmly brightness is held in busy regions, in shadows, and where the range runs out.
-_BUSY_PULL = 16.0
+_BUSY_PULL = 20.0
 _SHADOW_PULL = 36.0
 _RANGE_PULL = 6.0
 _MOST_PULL = 8000.0
@@ -28,18 +28,16 @@ def pooled_change(lightness: Plane, picture: Picture, gamma: float) -> Rows:
     rank = int(_STRONG_QUANTILE * variance.size)
     tau = max(_LEAST_TAU, float(np.partition(variance, rank, axis=None)[rank]))
     target = boost_curve(np.minimum(variance / tau, 1), gamma, _EPSILON)
-    gain = normalized.without_grain(normalized.anchored_gain(target))
-    across, down = between(gain - 1)
-    wanted = across * normalized.detail[0], down * normalized.detail[1]
+    gain = normalized.confined(normalized.anchored_gain(target))
 
     # Shadows have no room below them for more contrast.
     darkness = np.maximum(1 - base / _SHADOW, 0)
     gained = blur((gain - 1) * np.sqrt(normalized.energy), 3)
     lift = darkness * np.minimum(_LIFT * gained, _MOST_LIFT * (1 - gamma) * base)
     pull = _BUSY_PULL * normalized.busyness() + _SHADOW_PULL * np.square(darkness * darkness)
-    change = normalized.integrate(wanted, lift, pull)
+    change = normalized.integrate(gain, lift, pull)
 
     # Regions that this would push out of range are held back, and their edges give way.
     room = np.where(change > 0, picture.headroom(len(normalized.levels) - 1), base)
     pull += np.minimum(_RANGE_PULL * np.square(change / (room + 2)), _MOST_PULL)
-    return normalized.refine(normalized.integrate(wanted, lift, pull, change), gain)
+    return normalized.refine(normalized.integrate(gain, lift, pull, change), gain)

@@ -1,6 +1,7 @@
 """A light pyramid: binomial halving and doubling with mirror edges, and oriented derivatives."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 from divnorm.backends.jit import kernel
 from divnorm.backends.threads import parallel_rows
 
-Plane = NDArray[np.float32]
+Plane = NDArray[Any]
+"""A float32 array. NumPy's type stubs lose the precision in arithmetic, so it is not stated."""
 Slopes = tuple[Plane, Plane]
 """Each pixel's difference to its right and to its lower neighbour; 0 where it has none."""
 Rows = Callable[[slice], Plane]
@@ -83,12 +85,16 @@ def slopes(plane: Plane) -> Slopes:
 
 def product(first: Slopes, second: Slopes) -> Plane:
     """Return the inner product of two slope fields at each pixel, from its four sides."""
-    across, down = first[0] * second[0], first[1] * second[1]
-    total = across + down
-    total[:, 1:] += across[:, :-1]
-    total[1:] += down[:-1]
-    total *= 0.5
-    return total
+    across, down = centred((first[0] * second[0], first[1] * second[1]))
+    return across + down
+
+
+def centred(bands: Slopes) -> tuple[Plane, Plane]:
+    """Return each band's values at the pixels: the mean of the two sides."""
+    across, down = bands[0] * 0.5, bands[1] * 0.5
+    across[:, 1:] += across[:, :-1]
+    down[1:] += down[:-1]
+    return across, down
 
 
 def between(plane: Plane) -> Slopes:

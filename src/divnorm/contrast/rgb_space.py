@@ -41,12 +41,14 @@ class RGBSpace:
 
 def srgb_to_linear(values: NDArray[Any]) -> NDArray[Any]:
     """Return the linear light of sRGB values from 0 to 1."""
-    return np.where(values > 0.04045, ((values + 0.055) / 1.055) ** 2.4, values / 12.92)
+    power: NDArray[Any] = ((values + 0.055) / 1.055) ** 2.4
+    return np.where(values > 0.04045, power, values / 12.92)
 
 
 def linear_to_srgb(light: NDArray[Any]) -> NDArray[Any]:
     """Return the sRGB values of linear light from 0 to 1."""
-    return np.where(light > 0.0031308, 1.055 * light ** (1 / 2.4) - 0.055, light * 12.92)
+    power: NDArray[Any] = 1.055 * light ** (1 / 2.4) - 0.055
+    return np.where(light > 0.0031308, power, light * 12.92)
 
 
 SRGB = RGBSpace(srgb_to_linear(np.linspace(0, 1, 4096)))

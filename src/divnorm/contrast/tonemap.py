@@ -1,35 +1,150 @@
-"""Tone mapping of high dynamic range pictures."""
+"""Tone mapping: the normalized representation of log luminance, with strong contrast reduced."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from divnorm.contrast.normalized import Normalized, boost_curve
-from divnorm.contrast.pyramid import between
-from divnorm.contrast.rgb_space import SRGB_LUMINANCE, linear_to_srgb
-from divnorm.pixels import PixelFormat, check_layout, finite_extremes
+from divnorm.contrast.normalized import Normalized, boost_curve, check_gamma
+from divnorm.contrast.pyramid import Plane, Rows, assemble, for_strips
+from divnorm.contrast.rgb_space import SRGB_LUMINANCE, linear_to_srgb, srgb_to_linear
+from divnorm.pixels import PixelFormat, black_and_white, check_layout, finite_extremes
+
+# One stop is about this many gray levels around mid gray, which gives the model its usual unit.
+_STOP = 32.0
+# Light this far below the median is taken for black, and up to 8 times that has little colour.
+_BLACK = 2.0**-9
+_COLOURLESS = 8
+# Eq. 15, with the σ that stays as it is.
+_EPSILON = 0.3
+_TAU = 20.0
+# Differences between regions are compressed once the picture spans more than these stops.
+_EASY_STOPS = 3.0
+_RANGE_STRENGTH = 1.7
+_PULL = 30.0
+# The display shows at least these stops, and its curve bends towards this mean sRGB value.
+_LEAST_STOPS = 5.0
+_MEAN = 0.43
+_MOST_BEND = 1.6
+_SATURATION = 0.8
+_SAMPLES = 40_000
 
 
 def tonemap(
     radiance: ArrayLike, *, gamma: float = 0.6, channel_axis: int | None = None
 ) -> NDArray[Any]:
-    """Map linear radiance to sRGB display values from 0 to 1."""
+    """Map a high dynamic range picture to a display, with windows and shadows both readable.
+
+    Parameters
+    ----------
+    radiance
+        Linear light in any unit, as gray (H, W) or (H, W, channels) with sRGB primaries.
+        Negative values count as zero. A second or fourth channel is alpha.
+    gamma
+        From 0 to 1. Smaller compresses more, and 1 applies only a global curve.
+    channel_axis
+        The axis of the channels, if it is not the last.
+
+    Returns
+    -------
+    ndarray
+        sRGB display values from 0 to 1, in float32 and the same shape.
+
+    Examples
+    --------
+    >>> room = np.random.default_rng(0).uniform(1, 2, (64, 64))
+    >>> room[16:48, 16:48] *= 1000
+    >>> shown = tonemap(room)
+    >>> bool(shown[:8].mean() > 0.1 and shown[24:40, 24:40].mean() < 0.95)
+    True
+    """
+    check_gamma(gamma)
     array, channel_axis = check_layout(radiance, channel_axis)
     finite_extremes(array)
-    layout = PixelFormat(np.dtype(np.float32), channel_axis, 0, 1)
-    light, alpha = layout.split(array)
-    light = np.maximum(light, 0, dtype=np.float32)
-    luminance = light @ SRGB_LUMINANCE.astype("f4") if light.shape[2] == 3 else light[..., 0]
-    luminance = luminance + np.float32(1e-3 * luminance.mean() + 1e-30)
-    plane = 25 * np.log2(luminance)
+    layout = PixelFormat(array.dtype, channel_axis, 0, 1)
+    pixels, alpha = layout.split(array)
+    result = np.zeros(array.shape, np.float32)
+    out, out_alpha = layout.split(result)
+    if alpha is not None and out_alpha is not None:
+        out_alpha[...] = (alpha / black_and_white(array.dtype, None)[1]).clip(0, 1)
+    peak = float(pixels.max())
+    if peak <= 0:
+        return result
+
+    def light(rows: slice) -> Plane:
+        planes = np.moveaxis(pixels[rows], 2, 0).astype(np.result_type(pixels, "f4"), order="C")
+        scaled: Plane = (planes.clip(0) / peak).astype(np.float32, copy=False)
+        return scaled
+
+    luminance = assemble(lambda rows: _luminance(light(rows)), out.shape[:2])
+    lit = _sample(luminance)
+    black = max(_BLACK * float(np.median(lit[lit > 0] if lit.any() else 1)), 1e-30)
+    plane = assemble(lambda rows: _STOP * np.log2(luminance[rows] + black), luminance.shape)
+    plane = assemble(_compressed(plane, _STOP * np.log2(2 * black), float(gamma)), plane.shape)
+    curve = _display_curve(_sample(plane)[lit >= min(black, lit.max())])
+
+    def show(rows: slice) -> None:
+        shown = srgb_to_linear(curve(plane[rows])) * luminance[rows] / (luminance[rows] + black)
+        out[rows] = np.moveaxis(
+            linear_to_srgb(_coloured(shown, light(rows) + _COLOURLESS * black)), 0, 2
+        )
+
+    for_strips(show, plane.shape)
+    return result.clip(0, 1, out=result)
+
+
+def _compressed(plane: Plane, black: float, gamma: float) -> Rows:
+    """Return log luminance with weak contrast raised, and strong contrast and range reduced."""
     normalized = Normalized(plane)
-    target = boost_curve(np.sqrt(normalized.variance) / 3, (1 + gamma) / 2, 0.5)
-    gain = normalized.anchored_gain(target)
-    across, down = between(gain - 1)
-    wanted = across * normalized.slopes[0], down * normalized.slopes[1]
-    change = normalized.integrate(wanted, (gamma - 1) * normalized.base, np.full_like(gain, 9))
-    plane += normalized.refine(change, gain)(slice(None))
-    shown = np.exp2((plane - plane.mean()) / 25) * 0.2
-    shown = light * (shown / (1 + shown) / luminance)[..., None]
-    return layout.join(linear_to_srgb(np.minimum(shown, 1)), alpha)
+    base = normalized.base
+    target = boost_curve(np.sqrt(normalized.variance) / _TAU, gamma, _EPSILON)
+    gain = normalized.confined(normalized.anchored_gain(target))
+
+    low, high = np.quantile(base[base >= min(black, base.max())], [0.01, 0.99]).tolist()
+    kept = max((high - low) / (_EASY_STOPS * _STOP), 1) ** (_RANGE_STRENGTH * (gamma - 1))
+    anchor = (kept - 1) * (np.maximum(base, low) - high)
+    pull = _PULL * normalized.busyness()
+    change = normalized.refine(normalized.integrate(gain, anchor, pull), gain)
+    return lambda rows: plane[rows] + change(rows)
+
+
+def _display_curve(samples: Plane) -> Callable[[Plane], Plane]:
+    """Return the curve from log luminance to sRGB gray that spreads these samples well."""
+    darkest, dark, bright, brightest = np.quantile(samples, [0.003, 0.03, 0.97, 0.997]).tolist()
+    # Large regions, such as a window, keep clear of the curve's flat ends.
+    low, high = min(darkest, dark - _STOP), max(brightest, bright + _STOP)
+    centre, span = (low + high) / 2, max(high - low, _LEAST_STOPS * _STOP)
+
+    def curve(plane: Plane, bend: float) -> Plane:
+        spread = ((plane - centre) * (2 / span)).clip(-8, 8)
+        eased = 0.5 + 0.5 * spread / (1 + np.square(spread * spread * spread)) ** (1 / 6)
+        shown: Plane = eased / (eased + bend * (1 - eased))
+        return shown
+
+    few = np.sort(samples, axis=None)[:: samples.size // 1000 + 1]
+    bends = np.geomspace(1 / _MOST_BEND, _MOST_BEND, 33).tolist()
+    means = [curve(few, bend).mean() for bend in bends]
+    return partial(curve, bend=float(np.interp(_MEAN, means[::-1], bends[::-1])))
+
+
+def _coloured(shown: Plane, light: Plane) -> Plane:
+    """Return planes of the luminance `shown` and the hue of `light`, paled to fit the display."""
+    tint = light**_SATURATION
+    tint = tint / np.maximum(_luminance(tint), 1e-30) - 1
+    excess = shown * tint.max(axis=0) / (1.000001 - shown)
+    fitted: Plane = shown * (1 + tint / np.sqrt(np.sqrt(1 + np.square(excess * excess))))
+    return fitted.clip(0, 1)
+
+
+def _luminance(planes: Plane) -> Plane:
+    if len(planes) == 1:
+        return planes.reshape(planes.shape[1:])
+    total: Plane = np.einsum("c,cyx->yx", SRGB_LUMINANCE.astype(np.float32), planes)
+    return total
+
+
+def _sample(plane: Plane) -> Plane:
+    step = int((plane.size / _SAMPLES) ** 0.5) + 1
+    return plane[::step, ::step]

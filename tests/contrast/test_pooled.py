@@ -1,0 +1,73 @@
+"""What the default method does to edges, ramps, noise and copies of other sizes."""
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+
+import divnorm as dn
+from divnorm import samples
+
+
+def enhance(image, gamma=0.6):
+    return dn.enhance(image, gamma=gamma, data_range=255)
+
+
+@pytest.mark.parametrize("scale", [1, 4])
+@pytest.mark.parametrize("gamma", [0.6, 0.4])
+def test_weak_steps_grow_and_strong_ones_stay_without_halos(scale, gamma):
+    levels, width = np.array([200.0, 70, 100, 106, 96]), 90 * scale
+    chart = np.tile(gaussian_filter(levels.repeat(width), 0.8), (200 * scale, 1))
+    row = enhance(chart, gamma)[100 * scale]
+    gains = []
+    for index, step in enumerate(np.diff(levels), 1):
+        slope = np.diff(row[index * width - 20 * scale : index * width + 20 * scale]) / step
+        gains.append(slope.sum())
+        assert -slope[slope < 0].sum() < 0.05 * slope[slope > 0].sum()
+    assert 0.9 < gains[0] < 1.05
+    assert min(gains[2:]) > 1.8
+
+
+@pytest.mark.parametrize("size", [64, 256, 1000])
+@pytest.mark.parametrize("ends", [(0, 255), (50, 200), (120, 135)])
+@pytest.mark.parametrize("dtype", [float, np.uint8])
+def test_a_ramp_gets_no_response(size, ends, dtype):
+    ramp = np.tile(np.linspace(*ends, size), (size // 2, 1)).astype(dtype)
+    change = enhance(ramp) - ramp.astype(float)
+    assert abs(change).max() <= 2
+    assert abs(np.diff(change)).max() <= 1
+
+
+@pytest.mark.parametrize("size", [128, 600])
+@pytest.mark.parametrize("spread", [0.5, 1, 2, 5])
+def test_noise_in_a_sky_grows_little(size, spread):
+    rng = np.random.default_rng(0)
+    image = np.linspace(140, 190, size)[:, None] + rng.normal(0, spread, (size, size))
+    image[-size // 4 :] = rng.integers(30, 120, (size // 4, size))
+    image = image.round().astype(np.uint8)
+
+    def noise(picture):
+        sky = picture[: size // 2].astype(float)
+        return (sky - gaussian_filter(sky, 6))[12:].std()
+
+    assert noise(dn.enhance(image)) < 1.4 * noise(image)
+
+
+def test_a_half_size_copy_gets_the_same_look():
+    def half(image):
+        return (image[::2, ::2] + image[1::2, ::2] + image[::2, 1::2] + image[1::2, 1::2]) / 4
+
+    photo = samples.photograph()[:256, :384] * 1.0
+    effect = half(enhance(photo)) - half(photo)
+    assert (enhance(half(photo)) - half(photo) - effect).std() < 0.25 * effect.std()
+
+
+def test_low_contrast_in_a_photograph_grows_more_than_high():
+    def contrast(image):
+        detail = gaussian_filter(image, 1) - gaussian_filter(image, 3)
+        return np.sqrt(gaussian_filter(detail * detail, 5))
+
+    photo = samples.photograph()[..., 1] * 1.0
+    before = contrast(photo)
+    gain = contrast(enhance(photo)) / before
+    assert np.median(gain[before < np.median(before)]) > 1.5
+    assert np.median(gain[before > np.quantile(before, 0.95)]) < 1.1
