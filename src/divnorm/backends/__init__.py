@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 
 if TYPE_CHECKING:
     from divnorm.backends.derivatives import Derivatives
-    from divnorm.backends.edges import Edges
-    from divnorm.backends.system import Solution, System
+    from divnorm.backends.stencil import Solution, Stencil, System
 
 Array = Any
 """A NumPy array or a PyTorch tensor."""
@@ -37,7 +36,9 @@ class Backend(Protocol):
     ) -> Array:
         """Apply a linear map that is written for NumPy."""
 
-    def pointwise(self, formula: Callable[..., Array], *arrays: Array, reuse: bool = False) -> Array:
+    def pointwise(
+        self, formula: Callable[..., Array], *arrays: Array, reuse: bool = False
+    ) -> Array:
         """Return `formula(*arrays)`. With `reuse`, the first array may be overwritten."""
 
     def differentiate(self, spectrum: Array, derivatives: Derivatives) -> Array:
@@ -47,22 +48,22 @@ class Backend(Protocol):
         """The adjoint of `differentiate`."""
 
     def pool(
-        self,
-        weights: Array,
-        bands: Array,
-        edges: Edges,
-        *,
-        squared: bool = False,
-        base: Array | None = None,
+        self, stencil: Stencil, bands: Array, *, squared: bool = False, base: Array | None = None
     ) -> Array:
-        """Sum each sample's neighbours, or their squares, under `weights[band, source, y, x]`.
+        """Return the weighted sum of each sample's neighbours, or of their squares, plus `base`.
 
-        The weights must look the same in the mirrors of `edges`. `base` is added to the result;
-        it has half the resolution, and each of its samples serves a block of 2×2.
+        `base` has half the resolution: each of its samples serves a block of 2×2.
         """
 
-    def relax(self, system: System, tolerance: float) -> Solution | None:
-        """Solve by a fast method of this back end's own, or return None if it has none that works."""
+    def divide_by_root(self, values: Array, variance: Array) -> Array:
+        """Return `values / sqrt(variance)`. The variance may be overwritten."""
+
+    def relax(self, system: System, tolerance: float, amplitude: float = 0) -> Solution | None:
+        """Solve by a fast method of this back end's own, or return None if none works.
+
+        The tolerance is relative. Where the root of the solution stays below `amplitude`, it may
+        be loosened in proportion.
+        """
 
     def detach(self, array: Array) -> Array:
         """Return the values with no record of where they came from."""
@@ -75,6 +76,12 @@ class Backend(Protocol):
         `step()` is the equation's right side at the solution. Gradients pass through
         `solve_adjoint` and then into it, so no iteration is ever recorded.
         """
+
+
+def frozen(array: Array) -> Array:
+    """Make a NumPy table read-only, which lets `constant` keep its copy on a GPU."""
+    array.flags.writeable = False
+    return array
 
 
 def is_tensor(array: object) -> bool:

@@ -83,9 +83,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     return [results[index] for index in range(len(jobs))]
 
 
-def parallel_rows(
-    function: Callable[[int, int], Result], rows: int, row_size: int
-) -> list[Result]:
+def parallel_rows(function: Callable[[int, int], Result], rows: int, row_size: int) -> list[Result]:
     """Call `function(start, stop)` on one stretch of `range(rows)` per thread.
 
     `row_size` is the number of elements in a row; small jobs stay on the calling thread.

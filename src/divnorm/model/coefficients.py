@@ -112,5 +112,7 @@ class Coefficients:
             variance, fourth = float(squares.mean()), float((squares**2).mean())
             kurtosis = f", kurtosis {fourth / variance**2:.2f}" if variance > 1e-12 else ""
             size = "×".join(map(str, level.shape[1:]))
-            lines += [f"  level {index}  {len(level)} bands of {size}, variance {variance:.2f}{kurtosis}"]
+            lines += [
+                f"  level {index}  {len(level)} bands of {size}, variance {variance:.2f}{kurtosis}"
+            ]
         return "\n".join(lines)

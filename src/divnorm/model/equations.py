@@ -8,16 +8,16 @@ levels are finest first, and `top` is the level after the last, known from the l
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from divnorm.backends import Array, backend_of, is_tensor
-from divnorm.backends.system import System
+from divnorm.backends.stencil import System
 from divnorm.model import solvers
 from divnorm.model.parameters import Model
 from divnorm.model.wiring import wirings
 
 
-AMP = 20
+_STRONG = 20.0
+"""A large |y| at the finest level, in gray levels. Much smaller ones need fewer digits."""
+
 
 class Equations:
     """A model's equations, for arrays of the kind, type and device of `like`."""
@@ -25,35 +25,33 @@ class Equations:
     def __init__(self, model: Model, like: Array) -> None:
         self.ops = ops = backend_of(like)
         mean, variance = wirings(model.pyramid, model.neighbourhood)
-        self.edges = mean.edges
         self.has_mean = is_tensor(model.a) or bool(model.a.any())
         self.a = mean.stencils(ops.constant(model.a, like))
         self.b = ops.constant(model.b, like)
         self.c = variance.stencils(ops.constant(model.c, like))
-        identity = np.zeros(self.a.level.shape)
-        identity[..., identity.shape[2] // 2, identity.shape[3] // 2] = np.eye(len(identity))
-        self.identity_minus_a = ops.constant(identity, like) - self.a.level
+        self.identity_minus_a = mean.identity_minus(self.a.level)
+        self.minus_parent_a = self.a.parent._replace(weights=-self.a.parent.weights)
 
     def centre(self, x: Array, parent_x: Array | None) -> Array:
         """Eq. 6: y = (I − A) x."""
         if not self.has_mean:
             return x
-        base = None if parent_x is None else self.ops.pool(-self.a.parent, parent_x, self.edges)
-        return self.ops.pool(self.identity_minus_a, x, self.edges, base=base)
+        base = None if parent_x is None else self.ops.pool(self.minus_parent_a, parent_x)
+        return self.ops.pool(self.identity_minus_a, x, base=base)
 
     def inherited_variance(self, parent_y: Array) -> Array:
         """The part of σ² that is known before the level is: b and the parent's term."""
-        base = self.ops.pool(self.c.parent, parent_y, self.edges.unsigned, squared=True)
+        base = self.ops.pool(self.c.parent, parent_y, squared=True)
         base += self.b
         return base
 
     def variance(self, y: Array, inherited: Array) -> Array:
         """Eqs. 2 and 7: σ² = b + C y²."""
-        return self.ops.pool(self.c.level, y, self.edges.unsigned, squared=True, base=inherited)
+        return self.ops.pool(self.c.level, y, squared=True, base=inherited)
 
     def divide(self, y: Array, variance: Array) -> Array:
         """Eqs. 8 and 9: r = y / σ. The variance may be overwritten."""
-        return self.ops.pointwise(lambda s, y: y / self.ops.xp.sqrt(s), variance, y, reuse=True)
+        return self.ops.divide_by_root(y, variance)
 
     def forward(self, levels: list[Array], top: Array) -> Iterator[tuple[Array, Array, Array]]:
         """Yield y, σ² and its inherited part for each level, coarsest first."""
@@ -78,9 +76,9 @@ class Equations:
             # A level's error passes to all finer ones, and coarse levels are cheap to get right.
             allowed = tolerance / 3 ** min(level, 3)
             u = ops.pointwise(lambda r: r * r, r)  # Eq. 10
-            system = System(self.c.level, self.edges.unsigned, self.inherited_variance(y), gain=u)
+            system = System(self.c.level, self.inherited_variance(y), gain=u)
             if anchors is None:  # Eq. 11, solved for σ² = z / u
-                variance = solvers.exact_variance(system, allowed, 0 if level else AMP)
+                variance = solvers.exact_variance(system, allowed, 0 if level else _STRONG)
             else:
                 variance = solvers.anchored_variance(system, anchors[level], coupling, allowed)
             del system, u
@@ -92,5 +90,5 @@ class Equations:
         """Eq. 13: x = (I − A)⁻¹ y."""
         if not self.has_mean:
             return y
-        base = self.ops.pool(self.a.parent, parent_x, self.edges)
-        return solvers.with_mean(System(self.a.level, self.edges, base, offset=y), tolerance)
+        base = self.ops.pool(self.a.parent, parent_x)
+        return solvers.with_mean(System(self.a.level, base, offset=y), tolerance)

@@ -78,5 +78,7 @@ def fit_samples(
     data = [subbands for subbands in data if subbands.bands]
     if not data:
         raise DivnormError("there is nothing to fit: every image is flat, or smaller than 8×8")
-    start = Model(a=0, b=0.01, c=1 / len(neighbourhood), pyramid=pyramid, neighbourhood=neighbourhood)
+    start = Model(
+        a=0, b=0.01, c=1 / len(neighbourhood), pyramid=pyramid, neighbourhood=neighbourhood
+    )
     return (ConstrainedSearch if constrained else UnconstrainedSearch)(start, data).run()

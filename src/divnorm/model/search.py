@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import Bounds, LinearConstraint, minimize
 
-from divnorm.backends.numpy.stencil import correlate, halve
+from divnorm.backends.numpy.pooling import correlate, halve
 from divnorm.model.equations import Equations
 from divnorm.model.objective import cost
 from divnorm.model.parameters import Model
-from divnorm.model.wiring import Stencils, wirings
+from divnorm.model.wiring import wirings
 from divnorm.pyramids.base import Subbands
 
 MEAN_BOUND = 0.25
@@ -80,7 +80,9 @@ class ConstrainedSearch(_Search):
         shares /= np.where(in_parent, in_parent.sum(), (~in_parent).sum())
         self.shares = shares / shares.sum()
         super().__init__(replace(start, c=self.shares), data)
-        self.log_steps[1:] = (self.variance.gather(self.start.c) / len(start.c) * (PRIOR_STRENGTH + 0.3)) ** -0.5
+        self.log_steps[1:] = (
+            self.variance.gather(self.start.c) / len(start.c) * (PRIOR_STRENGTH + 0.3)
+        ) ** -0.5
         steps = np.diag(self.mean.sizes**-0.5)
         self.mean_axes = np.hstack([steps, -steps])
 
@@ -122,15 +124,14 @@ class UnconstrainedSearch(_Search):
         xs = [*subbands.bands, self.start.pyramid.top_parents(subbands)]
         steps = Equations(self.start, xs[0]).forward(xs[:-1], xs[-1])
         precisions = [1 / variance for _, variance, _ in steps][::-1]
-        edges, used = self.mean.edges, self.mean.used
         rows = []
         for axis in *np.eye(len(self.mean.sizes)), None:
             a = 0 if axis is None else self.mean.spread(axis)
             equations = Equations(replace(self.start, a=a), xs[0])
-            sums = np.zeros((2, *used.level.shape))
+            sums = np.zeros((2, *equations.a.level.used.shape))
             for x, parent, precision in zip(xs, xs[1:], precisions, strict=False):
                 weighted = precision * (x if axis is None else x - equations.centre(x, parent))
-                sums[0] += correlate(weighted, x, edges, used.level)
-                sums[1] += correlate(halve(weighted), parent, edges, used.parent)
-            rows.append(self.mean.gather(self.mean.stencils_adjoint(Stencils(*sums))))
+                sums[0] += correlate(equations.a.level, weighted, x)
+                sums[1] += correlate(equations.a.parent, halve(weighted), parent)
+            rows.append(self.mean.gather(self.mean.stencils_adjoint(sums)))
         return np.array(rows)

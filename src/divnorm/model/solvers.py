@@ -8,11 +8,9 @@ import logging
 from functools import partial
 from math import ceil, log
 
-import numpy as np
-
 from divnorm.backends import Array, backend_of
 from divnorm.backends.numpy.fourier import solve_by_fourier
-from divnorm.backends.system import Solution, System
+from divnorm.backends.stencil import Solution, System
 from divnorm.errors import NoInverseError
 
 _MOST_ITERATIONS = 40_000
@@ -76,11 +74,11 @@ def with_mean(system: System, tolerance: float) -> Array:
     ops, known = backend_of(system.base), _detached(system)
 
     def solve(rhs: Array) -> Solution:
-        leak = 1 - float(abs(known.weights).sum((1, 2, 3)).max())
+        leak = 1 - float(abs(known.stencil.weights).sum((1, 2, 3)).max())
         if leak > 0.01:
             return conjugate_gradients(known, rhs, tolerance * leak * _peak(rhs))
         # An unconstrained mean is all but singular, and no iteration would finish.
-        direct = partial(solve_by_fourier, np.array(known.weights.tolist()), known.edges)
+        direct = partial(solve_by_fourier, known.stencil)
         return Solution(ops.linear(rhs, direct, direct), 0)
 
     x, passes = ops.relax(known, tolerance) or solve(
@@ -101,7 +99,7 @@ def conjugate_gradients(system: System, rhs: Array, allowed: Array) -> Solution:
     gain = 1 if system.gain is None else system.gain
 
     def apply(weighted: Array) -> Array:
-        return ops.pool(system.weights, weighted, system.edges)
+        return ops.pool(system.stencil, weighted)
 
     def dot(left: Array, right: Array) -> Array:
         return (left * right).sum((0, -2, -1))[..., None, None]
@@ -132,14 +130,14 @@ def conjugate_gradients(system: System, rhs: Array, allowed: Array) -> Solution:
 
 def _solve_adjoint(system: System, slope: Array, gradient: Array, tolerance: float) -> Array:
     """Solve m = gradient + u·C(slope·m)."""
-    rhs = backend_of(gradient).pool(system.weights, slope * gradient, system.edges)
+    rhs = backend_of(gradient).pool(system.stencil, slope * gradient)
     scaled = system._replace(gain=system.gain * slope)
     allowed = tolerance / 100 * _peak(rhs)
     return gradient + system.gain * conjugate_gradients(scaled, rhs, allowed).value
 
 
 def _pool(system: System, values: Array) -> Array:
-    return backend_of(values).pool(system.weights, values, system.edges, base=system.base)
+    return backend_of(values).pool(system.stencil, values, base=system.base)
 
 
 def _peak(values: Array) -> Array:
@@ -148,8 +146,11 @@ def _peak(values: Array) -> Array:
 
 def _detached(system: System) -> System:
     detach = backend_of(system.base).detach
-    arrays = {name: getattr(system, name) for name in ("weights", "base", "gain", "offset")}
-    return system._replace(**{k: detach(v) for k, v in arrays.items() if v is not None})
+    stencil, *arrays = system
+    return System(
+        stencil._replace(weights=detach(stencil.weights)),
+        *(None if array is None else detach(array) for array in arrays),
+    )
 
 
 def _no_inverse() -> NoInverseError:

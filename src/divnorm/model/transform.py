@@ -101,7 +101,9 @@ def inverse(
     model, lowpass = coefficients.model, coefficients.lowpass
     ops = backend_of(lowpass)
     levels = [ops.constant(level, lowpass) for level in coefficients.bands]
-    highpass = None if coefficients.highpass is None else ops.constant(coefficients.highpass, lowpass)
+    highpass = (
+        None if coefficients.highpass is None else ops.constant(coefficients.highpass, lowpass)
+    )
     subbands = Subbands(levels, highpass, lowpass, coefficients.shape)
     check_shapes(model.pyramid, subbands)
     anchors = None if near is None else _anchors(coefficients, near)
@@ -109,7 +111,11 @@ def inverse(
     with np.errstate(all="ignore"):
         try:
             subbands.bands[:] = Equations(model, lowpass).inverse(
-                levels, model.pyramid.top_parents(subbands), _tolerance(coefficients), anchors, coupling
+                levels,
+                model.pyramid.top_parents(subbands),
+                _tolerance(coefficients),
+                anchors,
+                coupling,
             )
             planes = model.pyramid.reconstruct(subbands)
             if not ops.xp.isfinite(planes).all():
@@ -146,7 +152,9 @@ def moments(
         subbands = model.pyramid.decompose(to_planes(image, channel_axis, data_range)[0])
     ops = backend_of(subbands.lowpass)
     result = Moments([ops.constant(x, subbands.lowpass) for x in subbands.bands], [], [])
-    steps = Equations(model, subbands.lowpass).forward(result.x, model.pyramid.top_parents(subbands))
+    steps = Equations(model, subbands.lowpass).forward(
+        result.x, model.pyramid.top_parents(subbands)
+    )
     for x, (y, variance, _) in zip(result.x[::-1], steps, strict=True):
         result.mean.insert(0, x - y)
         result.sigma.insert(0, ops.pointwise(ops.xp.sqrt, variance, reuse=True))
@@ -163,7 +171,9 @@ def _normalize(planes: Array, model: Model, guarded: bool) -> Subbands | None:
         return None
     subbands = model.pyramid.decompose(planes)
     equations, levels = Equations(model, planes), []
-    for y, variance, inherited in equations.forward(subbands.bands, model.pyramid.top_parents(subbands)):
+    for y, variance, inherited in equations.forward(
+        subbands.bands, model.pyramid.top_parents(subbands)
+    ):
         if guarded and _sensitivity(variance, inherited) > _FLOAT32_LIMIT:
             return None
         levels.insert(0, equations.divide(y, variance))
@@ -188,7 +198,9 @@ def _anchors(coefficients: Coefficients, near: Array | Moments) -> list[Array]:
             raise DivnormError("near must be a tensor for a tensor's coefficients, else an array")
         near = near if is_tensor(near) else np.asarray(near)
         data_range = (form.black, form.white) if near.dtype == form.dtype else None
-        planes = ops.constant(to_planes(near, form.channel_axis, data_range)[0], coefficients.lowpass)
+        planes = ops.constant(
+            to_planes(near, form.channel_axis, data_range)[0], coefficients.lowpass
+        )
         near = moments(coefficients.model.pyramid.decompose(planes), model=coefficients.model)
     if [np.shape(level) for level in near.sigma] != [np.shape(r) for r in coefficients.bands]:
         raise DivnormError("near must have the shape of the image that was transformed")

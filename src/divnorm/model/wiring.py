@@ -11,17 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from divnorm.backends import Array, backend_of
+from divnorm.backends import Array, backend_of, frozen
+from divnorm.backends.stencil import Stencil
 from divnorm.errors import DivnormError
 from divnorm.model.neighbourhood import Neighbourhood, Offset
 from divnorm.pyramids.base import Pyramid
 
 
 class Stencils(NamedTuple):
-    """The matrix A or C, as weights `[band, source band, y, x]` on a level and on its parent."""
+    """The matrix A or C, in two parts: within a level, and from its parent."""
 
-    level: Array
-    parent: Array
+    level: Stencil
+    parent: Stencil
 
 
 class _Link(NamedTuple):
@@ -46,19 +47,23 @@ class Wiring:
                 half_turns, source = divmod(band + offset.orientation, count)
                 links.append(_Link(offset.level, band, source, offset.y, offset.x))
                 turns.append(half_turn if half_turns % 2 else 1)
-        self._turns = np.array(turns, dtype=float)
+        self._turns = frozen(np.array(turns, dtype=float))
 
         ties = self._tie(links, neighbourhood.offsets * count)
-        self.groups = np.array([ties[link][0] for link in links])
+        self.groups = frozen(np.array([ties[link][0] for link in links]))
         """The free parameter behind each weight."""
-        self.signs = np.array([ties[link][1] for link in links]) * self._turns
-        self.sizes = np.bincount(self.groups).astype(float)
+        self.signs = frozen(np.array([ties[link][1] for link in links]) * self._turns)
+        self.sizes = frozen(np.bincount(self.groups).astype(float))
 
         rim = max(max(abs(offset.y), abs(offset.x)) for offset in neighbourhood.offsets)
         self._dense = 2, count, count, 2 * rim + 1, 2 * rim + 1
-        self._places = np.ravel_multi_index((np.array(links) + [0, 0, 0, rim, rim]).T, self._dense)
+        centred = np.add(links, [0, 0, 0, rim, rim])
+        self._places = frozen(np.ravel_multi_index(tuple(centred.T), self._dense))
+        self._identity = np.zeros(self._dense[1:])
+        self._identity[..., rim, rim] = np.eye(count)
+        frozen(self._identity)
         used = np.bincount(self._places, minlength=np.prod(self._dense)).reshape(self._dense)
-        self.used = Stencils(*(used > 0))
+        self._used = used > 0
 
     def gather(self, weights: Array) -> Array:
         """The adjoint of `spread`."""
@@ -80,10 +85,15 @@ class Wiring:
         ops = backend_of(weights)
         values = self.tied(weights).reshape(-1) * ops.constant(self._turns, weights)
         dense = ops.scatter_add(values, ops.constant(self._places, weights), np.prod(self._dense))
-        return Stencils(*dense.reshape(self._dense))
+        return Stencils(*map(Stencil, dense.reshape(self._dense), self._used, [self.edges] * 2))
 
-    def stencils_adjoint(self, stencils: Stencils) -> Array:
-        return self.tied(np.ravel(stencils)[self._places] * self._turns)
+    def identity_minus(self, stencil: Stencil) -> Stencil:
+        identity = backend_of(stencil.weights).constant(self._identity, stencil.weights)
+        return Stencil(identity - stencil.weights, stencil.used, self.edges)
+
+    def stencils_adjoint(self, gradients: Array) -> Array:
+        """Turn the gradients in a level's and a parent's stencil into one in the weights."""
+        return self.tied(np.ravel(gradients)[self._places] * self._turns)
 
     def _tie(self, links: list[_Link], offsets: tuple[Offset, ...]) -> dict[_Link, tuple[int, int]]:
         """Give each link a group and a sign, which is 0 if symmetry makes it its own negative."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from divnorm.backends import Array, backend_of
+from divnorm.backends import Array, backend_of, frozen
 from divnorm.backends import numpy as numpy_ops
 from divnorm.backends.derivatives import Derivatives
 from divnorm.backends.edges import Edges
@@ -70,7 +70,9 @@ class SteerablePyramid:
         check_options(self.levels, self.edges)
         count = self.orientations
         if not isinstance(count, Integral) or not 1 <= count <= _MOST_ORIENTATIONS:
-            raise DivnormError(f"orientations must be from 1 to {_MOST_ORIENTATIONS}, not {count!r}")
+            raise DivnormError(
+                f"orientations must be from 1 to {_MOST_ORIENTATIONS}, not {count!r}"
+            )
 
     def decompose(self, image: Array) -> Subbands:
         """Split an array or tensor of shape (..., H, W) into subbands."""
@@ -158,7 +160,7 @@ def _design(pyramid: SteerablePyramid, shape: tuple[int, int], dtype: type) -> l
 
         squared_radius = np.add.outer((rows**2).astype(dtype), (columns**2).astype(dtype))
         table = numpy_ops.pointwise(radial, squared_radius, reuse=True)
-        return _Stage(size, table, Derivatives(rows, columns, _steering(order)))
+        return _Stage(size, frozen(table), Derivatives(rows, columns, frozen(_steering(order))))
 
     order, sizes = pyramid.orientations - 1, pyramid.band_shapes(shape)
     *scales, last = (sqrt(prod(size) / prod(shape)) for size in sizes)

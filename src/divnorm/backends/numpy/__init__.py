@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from divnorm.backends.numpy.cosine import differentiate as differentiate
 from divnorm.backends.numpy.cosine import differentiate_adjoint as differentiate_adjoint
 from divnorm.backends.numpy.relaxation import relax as relax
-from divnorm.backends.numpy.stencil import pool as pool
+from divnorm.backends.numpy.pooling import pool as pool
 from divnorm.backends.numpy.window import Floats
 from divnorm.backends.threads import parallel_rows
 
@@ -31,6 +31,12 @@ def scatter_add(values: Floats, indices: NDArray[np.intp], size: int) -> Floats:
 
 def linear(array: Floats, forward: Callable[[Floats], Floats], adjoint: object) -> Floats:
     return forward(array)
+
+
+def divide_by_root(values: Floats, variance: Floats) -> Floats:
+    return pointwise(
+        lambda variance, values: values / np.sqrt(variance), variance, values, reuse=True
+    )
 
 
 def detach(array: Floats) -> Floats:

@@ -86,7 +86,7 @@ def _spread(
             # The zero frequency of a sine has no gain, so it can fill the place left at the end.
             y = (row + up) % height
             source = row - row % height + y
-            for x in range(0, width, simd.VECTOR_BYTES // terms.itemsize):
+            for x in range(0, width, simd.lanes(terms)):
                 values = simd.load_some(spectrum, source * width + x + left, width - x - left)
                 gains = simd.load_some(across, term * width + x + left, width - x - left)
                 to = (term * rows + row) * pitch + x
@@ -103,9 +103,11 @@ def _collect(
         for term in range(count):
             up, left = term % 2, (count - 1 - term) % 2
             source = row - row % height + (row - up) % height
-            for x in range(left, width, simd.VECTOR_BYTES // terms.itemsize):
+            for x in range(left, width, simd.lanes(terms)):
                 values = simd.load_some(terms, (term * rows + source) * pitch + x - left, width - x)
-                gains = simd.load_some(across, term * width + x, width - x) * down[term, row % height]
+                gains = (
+                    simd.load_some(across, term * width + x, width - x) * down[term, row % height]
+                )
                 total = simd.load_some(spectrum, row * width + x, width - x) + values * gains
                 simd.store_some(spectrum, row * width + x, width - x, total)
 
@@ -115,7 +117,7 @@ def _mix(out: Floats, terms: Floats, mixing: Floats, first: int, last: int) -> N
     count, rows, pitch = terms.shape
     width = min(out.shape[2], pitch)
     for row in range(first, last):
-        for x in range(0, width, simd.VECTOR_BYTES // terms.itemsize):
+        for x in range(0, width, simd.lanes(terms)):
             for band in range(count):
                 total = simd.zeros(terms)
                 for term in range(count):

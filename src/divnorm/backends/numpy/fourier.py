@@ -3,11 +3,12 @@
 import numpy as np
 import scipy.fft
 
-from divnorm.backends.edges import Edges
 from divnorm.backends.numpy.window import Floats
+from divnorm.backends.stencil import Stencil
 
 
-def solve_by_fourier(weights: Floats, edges: Edges, rhs: Floats) -> Floats:
+def solve_by_fourier(stencil: Stencil, rhs: Floats) -> Floats:
+    weights, edges = np.array(stencil.weights.tolist()), stencil.edges
     height, width = rhs.shape[-2:]
     if not edges.periodic:
         for axis, mirror in (-2, edges.mirrors[1, 0]), (-1, edges.mirrors[0, 1]):

@@ -9,28 +9,28 @@ import scipy.sparse
 from scipy.ndimage import zoom
 from scipy.sparse.linalg import spsolve
 
-from divnorm.backends.numpy.stencil import halve, pool
+from divnorm.backends.numpy.pooling import halve, pool
 from divnorm.backends.numpy.window import Floats
-from divnorm.backends.system import System
+from divnorm.backends.stencil import System
 
 _CELL = 8
 
 
 def rebalanced(system: System, z: Floats) -> Floats:
     """Return a better solution of z = gain · (base + W z), for one image."""
-    weights, edges, gain = system.weights, system.edges, system.gain
+    stencil, weights, gain = system.stencil, system.stencil.weights, system.gain
 
     def excess(values: Floats) -> Floats:
         """The system in its symmetric form: (1/gain − W) values."""
         own = np.divide(values, gain, out=np.zeros_like(values), where=gain != 0)
-        return np.asarray(own - pool(weights, values, edges))
+        return np.asarray(own - pool(stencil, values))
 
-    inherited = pool(0 * weights, z, edges, base=system.base)
+    inherited = pool(stencil, 0 * z, base=system.base)
     balance = excess(z)
     residual = inherited - balance
     reach = (np.arange(weights.shape[-1]) - weights.shape[-1] // 2) ** 2
     spread = (weights * np.add.outer(reach, reach) / (4 * _CELL**2)).astype(z.dtype)
-    conductance = _cells(z * pool(spread, z, edges)).clip(min=1e-300)
+    conductance = _cells(z * pool(stencil._replace(weights=spread), z)).clip(min=1e-300)
     leak = np.maximum(_cells(z * balance), 1e-3 * _cells(abs(z) * inherited)).clip(min=1e-300)
 
     matrix = scipy.sparse.diags_array(leak.ravel())

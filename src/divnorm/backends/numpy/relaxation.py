@@ -7,22 +7,22 @@ This file sets the work up and shares it among threads; `sweep` does it.
 
 from functools import lru_cache, partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from divnorm.backends.edges import Edges, fold
 from divnorm.backends.numpy import simd
-from divnorm.backends.numpy.sweep import PHASES, TILE_ROWS, Problem, State, sweep
+from divnorm.backends.numpy.sweep import PHASES, TILE_ROWS, Problem, Rim, State, sweep
 from divnorm.backends.numpy.window import (
     Floats,
-    Integers,
     Layout,
     as_stack,
     find_taps,
     lay_out,
     new_buffer,
 )
-from divnorm.backends.system import Solution, System
+from divnorm.backends.stencil import Solution, System
 from divnorm.backends.threads import parallel_map, parallel_rows, threads_for
 
 _MOST_SWEEPS = 10_000
@@ -32,7 +32,7 @@ _LARGE_IMAGE = 1 << 17
 
 
 def relax(system: System, tolerance: float, amplitude: float = 0) -> Solution | None:
-    weights, multiplies = system.weights, system.gain is not None
+    weights, multiplies = system.stencil.weights, system.gain is not None
     # With a gain the leak is measured as the sweeps go; without one, the weights bound it.
     leak = 0.5 if multiplies else 1 - float(abs(weights).sum((1, 2, 3)).max())
     if leak < 0.1:
@@ -52,7 +52,7 @@ def relax(system: System, tolerance: float, amplitude: float = 0) -> Solution | 
         as_stack(system.base),
         layout,
         *(find_taps(part, layout) for part in (weights - last_row, last_row, own_row)),
-        *_list_rim(layout, height, width, system.edges),
+        _list_rim(layout, height, width, system.stencil.edges, fine.dtype),
         float(tolerance),
         float(amplitude),
         float(np.finfo(fine.dtype).eps),
@@ -78,7 +78,9 @@ def _solve_image(out: Floats, system: System, problem: Problem, leak: float, ima
     for now in range(0, _MOST_SWEEPS, PHASES // 2):
         active = np.count_nonzero(state.due >= now)
         if not active:
-            parallel_rows(lambda a, b: np.copyto(out[a:b, image], solved[a:b]), count, solved[0].size)
+            parallel_rows(
+                lambda a, b: np.copyto(out[a:b, image], solved[a:b]), count, solved[0].size
+            )
             return passes
         # Rebalancing costs as much as many full sweeps, so it waits for as much to be spent.
         if problem.multiplies and passes > rebalance_at:
@@ -86,11 +88,13 @@ def _solve_image(out: Floats, system: System, problem: Problem, leak: float, ima
 
             alone = system._replace(base=problem.base[:, image], gain=problem.fine[:, image])
             solved[...] = rebalanced(alone, solved.copy())
-            places, sources, signs = problem.rim_copies.T
+            places, sources, signs, _ = problem.rim
             values[places] = values[sources] * signs
             state.due[...] = now
             rebalance_at += _PASSES_PER_REBALANCE
-        passes += _share_sweeps(problem, state, image, now, active * TILE_ROWS * lanes) / state.due.size
+        passes += (
+            _share_sweeps(problem, state, image, now, active * TILE_ROWS * lanes) / state.due.size
+        )
         if not np.isfinite(passes):
             break
     return np.inf
@@ -113,11 +117,7 @@ def _share_sweeps(problem: Problem, state: State, image: int, now: int, work: in
 
 
 @lru_cache(maxsize=32)
-def _list_rim(layout: Layout, height: int, width: int, edges: Edges) -> tuple[Integers, Integers]:
-    """Return (place, source, sign) for each sample of the rim, and where each group starts.
-
-    A group is all that one row of one band is copied to.
-    """
+def _list_rim(layout: Layout, height: int, width: int, edges: Edges, dtype: np.dtype[Any]) -> Rim:
     rim, count = layout.rim, len(edges.top_to_bottom)
     xs = np.arange(-rim, width + rim)
     beyond_y, beyond_x = (np.r_[-rim:0, size : size + rim] for size in (height, width))
@@ -129,7 +129,13 @@ def _list_rim(layout: Layout, height: int, width: int, edges: Edges) -> tuple[In
     source, sign = edges.mirrors[flipped, turned].T
     places = np.arange(count)[:, None] * layout.plane + y * layout.pitch + x
     sources = source * layout.plane + row * layout.pitch + column
-    groups = (row * count + source).ravel()
-    copies = np.stack([places + layout.origin, sources + layout.origin, sign], -1).reshape(-1, 3)
-    starts = np.r_[0, np.bincount(groups, minlength=height * count).cumsum()]
-    return copies[groups.argsort(kind="stable")], starts
+    lanes = simd.VECTOR_BYTES // dtype.itemsize
+    columns = -(-width // lanes)
+    groups = ((source * columns + column // lanes) * height + row).ravel()
+    order = groups.argsort()
+    return Rim(
+        (places + layout.origin).ravel()[order].astype(np.uintp),
+        (sources + layout.origin).ravel()[order].astype(np.uintp),
+        sign.ravel()[order].astype(dtype),
+        np.bincount(groups + 1, minlength=count * columns * height + 1).cumsum().astype(np.uintp),
+    )

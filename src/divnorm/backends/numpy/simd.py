@@ -41,6 +41,13 @@ def _intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @_intrinsic
+def lanes(_: Any, like: Any) -> Any:
+    """Return how many of the array's elements a vector holds, as a constant."""
+    count = Vector(like.dtype).lanes
+    return types.intp(like), lambda context, *_: context.get_constant(types.intp, count)
+
+
+@_intrinsic
 def zeros(_: Any, like: Any) -> Any:
     """Return a vector of zeros of the array's type."""
     kind = Vector(like.dtype)
@@ -82,7 +89,12 @@ def store_some(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
             with plain:
                 builder.store(values[3], address, align=1)
             with masked:
-                arguments = [values[3], address, _INDEX(1), _first_lanes(builder, vector, values[2])]
+                arguments = [
+                    values[3],
+                    address,
+                    _INDEX(1),
+                    _first_lanes(builder, vector, values[2]),
+                ]
                 _call(builder, "masked.store", vector, ir.VoidType(), arguments, suffix=".p0")
 
     return types.void(array, types.intp, types.intp, Vector(array.dtype)), generate
@@ -161,7 +173,9 @@ def total(_: Any, vector: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         element = vector.llvm.element
-        return _call(builder, "vector.reduce.fadd", vector, element, [element(0), values[0]], _FLAGS)
+        return _call(
+            builder, "vector.reduce.fadd", vector, element, [element(0), values[0]], _FLAGS
+        )
 
     return vector.dtype(vector), generate
 
@@ -172,14 +186,16 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
     return builder.bitcast(builder.gep(data, [at]), Vector(kind.dtype).llvm.as_pointer())
 
 
-def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
-    one = builder.insert_element(ir.VectorType(scalar.type, lanes)(None), scalar, _INDEX(0))
-    return builder.shuffle_vector(one, one, ir.VectorType(_INDEX, lanes)(None))
+def _spread(builder: Any, scalar: Any, count: int) -> Any:
+    one = builder.insert_element(ir.VectorType(scalar.type, count)(None), scalar, _INDEX(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(_INDEX, count)(None))
 
 
 def _first_lanes(builder: Any, kind: Vector, count: Any) -> Any:
-    lanes = ir.VectorType(_INDEX, kind.lanes)(list(range(kind.lanes)))
-    return builder.icmp_signed("<", lanes, _spread(builder, builder.trunc(count, _INDEX), kind.lanes))
+    places = ir.VectorType(_INDEX, kind.lanes)(list(range(kind.lanes)))
+    return builder.icmp_signed(
+        "<", places, _spread(builder, builder.trunc(count, _INDEX), kind.lanes)
+    )
 
 
 def _call(

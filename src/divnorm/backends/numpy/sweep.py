@@ -9,7 +9,6 @@ from divnorm.backends.jit import bare_kernel, inlined
 from divnorm.backends.numpy import simd
 from divnorm.backends.numpy.window import (
     Floats,
-    Integers,
     Layout,
     Taps,
     flat_index,
@@ -22,9 +21,18 @@ PHASES = 8
 
 # The margin is 2 minus the over-relaxation factor.
 _LEAST_MARGIN = 0.08
-_ECHO_MARGIN = 0.5
+_ECHO_MARGIN = 0.3
 _MOST_SLACK = 30.0
-BOLD = 0.5
+_BOLDNESS = 0.3
+
+
+class Rim(NamedTuple):
+    """The copies that keep the rim true, grouped by the band, tile column and row they come from."""
+
+    places: NDArray[np.uintp]
+    sources: NDArray[np.uintp]
+    signs: Floats
+    starts: NDArray[np.uintp]
 
 
 class Problem(NamedTuple):
@@ -38,8 +46,7 @@ class Problem(NamedTuple):
     """Kept apart so that the processor can start on `taps` while the row above is being stored."""
     own_row_taps: Taps
     """Those of `taps` that lie in the row being updated."""
-    rim_copies: Integers
-    rim_starts: Integers
+    rim: Rim
     tolerance: float
     amplitude: float
     epsilon: float
@@ -70,8 +77,8 @@ def sweep(
 
     Even rows move in even phases and odd rows in odd ones, so a row needs only its two
     neighbours' last phase. That lets a wavefront take rows through every phase while they are in
-    the cache. A stretch from `top` to `bottom` loses a row at each end per phase; with `top ==
-    bottom`, the gap left between two stretches is filled in. The result is that of plain sweeps.
+    the cache. The rows from `top` to `bottom` lose `slope` rows at each end per phase, so a slope
+    of -1 fills in the gap between two trapezoids. The result is that of plain sweeps.
     """
     rows, count, columns = state.due.shape
     visits = 0.0
@@ -90,15 +97,20 @@ def sweep(
 
 @inlined
 def _relax_tile(
-    problem: Problem, state: State, scratch: Floats, image: int, tile: tuple[int, int, int], now: int
+    problem: Problem,
+    state: State,
+    scratch: Floats,
+    image: int,
+    tile: tuple[int, int, int],
+    now: int,
 ) -> float:
     fine, layout, values = problem.fine, problem.layout, state.values
     row, band, column = tile
-    lanes, rim = simd.VECTOR_BYTES // fine.itemsize, layout.rim
+    lanes, rim = simd.lanes(fine), layout.rim
     x, height = column * lanes, fine.shape[2]
     width, leak = fine.shape[3] - x, state.leaks[tile]
     # Young's optimum, or bolder with a gain, where the measured leak starts out too high.
-    boldness = BOLD if problem.multiplies else 1.0
+    boldness = _BOLDNESS if problem.multiplies else 1.0
     margin = max(_LEAST_MARGIN, 2 - 2 / (1 + np.sqrt(boldness * leak * (2 - leak))))
     # A smooth error e shows up as a step of about e * 2 * leak / margin.
     allowed = problem.tolerance * min(1.0, 2 * leak / margin)
@@ -130,8 +142,7 @@ def _relax_tile(
             simd.store_some(scratch, lanes, lanes, step)
             step += sum_neighbours(scratch, lanes, problem.own_row_taps, band) * given
         simd.store_some(values, at, width, old + step * (2 - margin))
-        if x < rim or width < lanes + rim or not rim <= y < height - rim:
-            _copy_to_rim(problem, values, y * len(fine) + band)
+        _copy_to_rim(problem.rim, values, (band * state.due.shape[2] + column) * height + y)
 
     whole, top = simd.total(summed), simd.largest(peak)
     if not np.isfinite(whole):
@@ -149,10 +160,9 @@ def _relax_tile(
 
 
 @inlined
-def _copy_to_rim(problem: Problem, values: Floats, group: int) -> None:
-    copies = problem.rim_copies
-    for entry in range(problem.rim_starts[group], problem.rim_starts[group + 1]):
-        values[copies[entry, 0]] = values[copies[entry, 1]] * copies[entry, 2]
+def _copy_to_rim(rim: Rim, values: Floats, group: int) -> None:
+    for entry in range(rim.starts[np.uintp(group)], rim.starts[np.uintp(group + 1)]):
+        values[rim.places[entry]] = values[rim.sources[entry]] * rim.signs[entry]
 
 
 @inlined
@@ -168,6 +178,17 @@ def _wake(
     left = simd.largest(simd.first(excess, reach)) > 0
     right = simd.largest(excess - simd.first(excess, lanes - reach)) > 0
     for step in range(-1, 2):
-        due[row, (band + step) % count, column] = until
+        _keep(due, (row, _wrap(band + step, count), column), until)
         for across in range(-1 if left else 0, 2 if right else 1):
-            due[(row + step) % rows, band, (column + across) % columns] = until
+            _keep(due, (_wrap(row + step, rows), band, _wrap(column + across, columns)), until)
+
+
+@inlined
+def _keep(due: NDArray[np.int32], tile: tuple[int, int, int], until: int) -> None:
+    due[tile] = max(due[tile], until)
+
+
+@inlined
+def _wrap(index: int, size: int) -> int:
+    # Index -1 wraps by itself.
+    return 0 if index == size else index

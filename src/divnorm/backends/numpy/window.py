@@ -83,7 +83,7 @@ def flat_index(stack: Floats, band: int, image: int, y: int, x: int) -> int:
 @inlined
 def load_base(base: Floats, band: int, image: int, y: int, x: int) -> Any:
     """Return a vector of `base` at twice its resolution, or zeros if it is empty."""
-    count = min(base.shape[3] - x // 2, simd.VECTOR_BYTES // base.itemsize // 2)
+    count = min(base.shape[3] - x // 2, simd.lanes(base) // 2)
     return simd.doubled(simd.load_some(base, flat_index(base, band, image, y // 2, x // 2), count))
 
 

@@ -6,7 +6,6 @@ Work goes strip by strip: each is copied, with its rim, to a buffer that stays i
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from divnorm.backends.edges import Edges
 from divnorm.backends.jit import bare_kernel, inlined
@@ -25,6 +24,7 @@ from divnorm.backends.numpy.window import (
     new_buffer,
     sum_neighbours,
 )
+from divnorm.backends.stencil import Stencil
 from divnorm.backends.threads import parallel_rows
 
 _STRIP_ROWS = 16
@@ -47,9 +47,9 @@ class _Source(NamedTuple):
 
 
 def pool(
-    weights: Floats, bands: Floats, edges: Edges, *, squared: bool = False, base: Floats | None = None
+    stencil: Stencil, bands: Floats, *, squared: bool = False, base: Floats | None = None
 ) -> Floats:
-    source = _source(weights, bands, edges, squared)
+    source = _source(stencil.weights, bands, stencil.edges, squared)
     out = np.empty_like(source.stack)
     coarse = as_stack(bands[..., :0, :0] if base is None else base)
 
@@ -61,11 +61,11 @@ def pool(
 
 
 def correlate(
-    upstream: Floats, bands: Floats, edges: Edges, used: NDArray[np.bool_], *, squared: bool = False
+    stencil: Stencil, upstream: Floats, bands: Floats, *, squared: bool = False
 ) -> Floats:
-    """Return the gradient of `sum(upstream * pool(weights, bands))` in the `used` weights."""
-    gradient = used.astype(bands.dtype)
-    source, above = _source(gradient, bands, edges, squared), as_stack(upstream)
+    """Return the gradient of `sum(upstream * pool(stencil, bands))` in the stencil's weights."""
+    gradient = stencil.used.astype(bands.dtype)
+    source, above = _source(gradient, bands, stencil.edges, squared), as_stack(upstream)
     # One row per strip, so that the sum does not depend on the number of threads.
     sums = np.zeros((source.strips()[0], len(source.taps.offsets)))
 
@@ -73,13 +73,8 @@ def correlate(
         _correlate(sums, above, source, new_buffer(source.layout.size, bands), first, last)
 
     parallel_rows(run, *source.strips())
-    gradient[used] = sums.sum(0)
+    gradient[stencil.used] = sums.sum(0)
     return gradient
-
-
-def transposed(weights: Floats) -> Floats:
-    """Return the weights of the adjoint of `pool`."""
-    return weights.swapaxes(0, 1)[..., ::-1, ::-1]
 
 
 def halve(bands: Floats) -> Floats:
@@ -106,7 +101,7 @@ def _load_strip(buffer: Floats, source: _Source, strip: int) -> tuple[int, int, 
     image, top = strip // across // down, strip // across % down * _STRIP_ROWS
     left = strip % across * _STRIP_COLUMNS
     height, width = min(_STRIP_ROWS, rows - top), min(_STRIP_COLUMNS, columns - left)
-    lanes, rim = simd.VECTOR_BYTES // stack.itemsize, layout.rim
+    lanes, rim = simd.lanes(stack), layout.rim
     for band in range(count):
         for y in range(-rim, height + rim):
             row, flipped = fold(top + y, rows, periodic)
@@ -125,7 +120,9 @@ def _load_strip(buffer: Floats, source: _Source, strip: int) -> tuple[int, int, 
 
 
 @bare_kernel
-def _pool(out: Floats, base: Floats, source: _Source, buffer: Floats, first: int, last: int) -> None:
+def _pool(
+    out: Floats, base: Floats, source: _Source, buffer: Floats, first: int, last: int
+) -> None:
     layout, taps = source.layout, source.taps
     for strip in range(first, last):
         image, top, left, height, width = _load_strip(buffer, source, strip)
@@ -133,7 +130,7 @@ def _pool(out: Floats, base: Floats, source: _Source, buffer: Floats, first: int
             for y in range(height):
                 at = layout.origin + band * layout.plane + y * layout.pitch
                 to = flat_index(out, band, image, top + y, left)
-                for x in range(0, width, simd.VECTOR_BYTES // out.itemsize):
+                for x in range(0, width, simd.lanes(out)):
                     sums = sum_neighbours(buffer, at + x, taps, band)
                     sums += load_base(base, band, image, top + y, left + x)
                     simd.store_some(out, to + x, width - x, sums)
@@ -149,7 +146,7 @@ def _correlate(
         for band in range(len(upstream)):
             for tap in range(taps.starts[band], taps.starts[band + 1]):
                 products = simd.zeros(buffer)
-                for x in range(0, width, simd.VECTOR_BYTES // buffer.itemsize):
+                for x in range(0, width, simd.lanes(buffer)):
                     at = layout.origin + band * layout.plane + taps.offsets[tap] + x
                     start = flat_index(upstream, band, image, top, left + x)
                     for y in range(height):

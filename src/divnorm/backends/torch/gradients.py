@@ -1,0 +1,134 @@
+"""The derivative rules of the primitive operations, whichever device carries them out."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import Function
+
+from divnorm.backends.stencil import Stencil
+from divnorm.backends.torch import on_cpu, on_device
+
+Map = Callable[[Tensor], Tensor]
+
+
+def primitive(name: str, like: Tensor, *arguments: Any, **options: Any) -> Tensor:
+    """Run an operation on the device of `like`, at full precision even under autocast."""
+    device = like.device.type
+    operation = getattr(on_cpu if uses_numpy(like) else on_device, name)
+    casts = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    with torch.autocast(device, enabled=False) if casts else nullcontext():
+        result: Tensor = operation(*arguments, **options)
+    return result
+
+
+def uses_numpy(like: Tensor) -> bool:
+    return like.device.type == "cpu"
+
+
+def apply(rule: type[Function], *arguments: Any) -> Tensor:
+    result: Tensor = rule.apply(*arguments)  # type: ignore[no-untyped-call]
+    return result
+
+
+class Linear(Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor, forward: Map, adjoint: Map) -> Tensor:
+        context.maps = adjoint, forward
+        return _owned(forward(values))
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return apply(Linear, gradient, *context.maps), None, None
+
+
+class Pool(Function):
+    @staticmethod
+    def forward(
+        context: Any,
+        weights: Tensor,
+        bands: Tensor,
+        base: Tensor | None,
+        stencil: Stencil,
+        squared: bool,
+    ) -> Tensor:
+        context.stencil, context.squared = stencil._replace(weights=None), squared
+        context.save_for_backward(weights, bands if squared or weights.requires_grad else None)
+        return _owned(primitive("pool", bands, stencil, bands, squared=squared, base=base))
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        weights, bands = context.saved_tensors
+        stencil = context.stencil._replace(weights=weights)
+        by_weights = by_bands = by_base = None
+        if context.needs_input_grad[0]:
+            by_weights = apply(_Correlate, gradient, bands, stencil, context.squared)
+        if context.needs_input_grad[1]:
+            adjoint = stencil._replace(
+                weights=weights * 2 if context.squared else weights
+            ).transposed()
+            by_bands = apply(Pool, adjoint.weights, gradient, None, adjoint, False)
+            if context.squared:
+                by_bands = _pointwise(lambda sums, bands: sums * bands, by_bands, bands)
+        if context.needs_input_grad[2]:
+            spread = partial(_spread, gradient.shape)
+            by_base = apply(Linear, gradient, partial(primitive, "halve", gradient), spread)
+        return by_weights, by_bands, by_base, None, None
+
+
+class DivideByRoot(Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor, variance: Tensor) -> Tensor:
+        result = _pointwise(lambda values, variance: values / variance**0.5, values, variance)
+        context.save_for_backward(result, variance)
+        return result
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        result, variance = context.saved_tensors
+        return (
+            _pointwise(lambda g, s: g / s**0.5, gradient, variance),
+            _pointwise(lambda g, r, s: -0.5 * g * r / s, gradient, result, variance),
+        )
+
+
+class Implicit(Function):
+    @staticmethod
+    def forward(context: Any, step: Tensor, solution: Tensor, solve_adjoint: Map) -> Tensor:
+        context.solve_adjoint = solve_adjoint
+        return solution.clone()
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return context.solve_adjoint(gradient), None, None
+
+
+class _Correlate(Function):
+    """Has no `backward`, so a second derivative in the weights is refused and not silently 0."""
+
+    @staticmethod
+    def forward(
+        context: Any, upstream: Tensor, bands: Tensor, stencil: Stencil, squared: bool
+    ) -> Tensor:
+        return primitive("correlate", bands, stencil, upstream, bands, squared=squared)
+
+
+def _pointwise(formula: Callable[..., Any], *tensors: Tensor) -> Tensor:
+    """Evaluate in one pass, unless autograd is recording for a second derivative."""
+    if torch.is_grad_enabled():
+        recorded: Tensor = formula(*tensors)
+        return recorded
+    return primitive("pointwise", tensors[0], formula, *tensors)
+
+
+def _spread(shape: torch.Size, base: Tensor) -> Tensor:
+    return base.repeat_interleave(2, -2).repeat_interleave(2, -1)[..., : shape[-2], : shape[-1]]
+
+
+def _owned(result: Tensor) -> Tensor:
+    # Autograd forbids changing in place a view that a custom function returned.
+    return result.detach()
