@@ -261,6 +261,14 @@ def test_like_names_in_a_batch_keep_their_own_results(route, tmp_path):
     assert sorted(opened(path).width for path in inputs[0].rglob("a*.*")) == [40, 48, 56]
 
 
+def test_a_compressed_file_is_an_image_like_any_other(tmp_path):
+    source = put(tmp_path / "a.png", scene(), icc_profile=PROFILES["p3"])
+    assert run("compress", source, "-o", tmp_path / "a.dnt") == 0
+    assert run("decompress", tmp_path / "a.dnt", "-o", tmp_path / "b.png") == 0
+    assert run("enhance", tmp_path / "a.dnt", "-o", tmp_path / "c.png", "--gamma", 1) == 0
+    assert (tmp_path / "c.png").read_bytes() == (tmp_path / "b.png").read_bytes()
+
+
 def test_tonemap_shows_both_ends_of_the_range(tmp_path):
     light = scene().astype(np.float32) / 255
     light[:, :28] *= 1e-2

@@ -55,6 +55,11 @@ def read(path: str | Path) -> Picture:
             raise DivnormError("is not a regular file")
         with path.open("rb") as stream:
             start = stream.read(64)
+        if start.startswith(b"\x89DNT"):
+            from divnorm import codec
+
+            data = path.read_bytes()
+            return Picture(codec.decode(data), codec.read_metadata(data))
         for signature, decode in _SIGNATURES.items():
             if re.match(signature, start, re.DOTALL):
                 try:
