@@ -27,6 +27,7 @@ from image_files import (
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageCms
 
+import divnorm as dn
 from divnorm import DivnormError, files
 from divnorm.files.containers import jxl_size, webp_chunks, webp_size
 
@@ -67,6 +68,13 @@ def test_jpeg_xl_comes_upright(read_bytes, orientation):
     fields = 0b10 | (orientation - 1) << 2 | 0b1_00_111_00_1_000 << 8
     turned = data[:2] + (size | fields << 14).to_bytes(5, "little") + data[4:]
     assert difference(read_bytes(turned).pixels, scene()) < 3
+
+
+def test_dnt_comes_upright_with_its_metadata(read_bytes):
+    metadata = {"exif": camera_exif(6)[6:], "icc": PROFILES["p3"], "dpi": b"300 150"}
+    picture = read_bytes(dn.encode(np.rot90(scene()), quality=95, metadata=metadata))
+    assert difference(picture.pixels, scene()) < 3
+    assert picture.metadata == metadata | {"exif": camera_exif(1)[6:], "dpi": b"150 300"}
 
 
 def test_exif_after_the_pixels_of_a_png_counts(read_bytes):

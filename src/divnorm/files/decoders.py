@@ -213,6 +213,20 @@ def heic(path: Path) -> Stored:
     )
 
 
+def dnt(path: Path) -> Stored:
+    from divnorm import codec
+
+    data = path.read_bytes()
+    metadata = codec.read_metadata(data)
+    stored = Stored(codec.decode(data), icc=metadata.get("icc"), xmp=metadata.get("xmp"))
+    if cicp := metadata.get("cicp"):
+        stored.cicp = cicp[0], cicp[1]
+    if dpi := metadata.get("dpi"):
+        x, y = map(float, dpi.split())
+        stored.dpi = x, y
+    return _with_exif(stored, metadata.get("exif"))
+
+
 @contextmanager
 def _opened(path: Path, *, raw_colour: bool = False) -> Iterator[Any]:
     hints = oiio.ImageSpec()

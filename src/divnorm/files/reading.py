@@ -26,6 +26,7 @@ _SIGNATURES = {
     rb"....ftyp(....){0,8}avi[fs]": decoders.avif,
     rb"....ftyp(hei|hev|mif1|msf1)": decoders.heic,
     rb"v/1\x01|([ -~]*\n)*#\?(RADIANCE|RGBE)|P[Ff]\s": decoders.radiance,
+    rb"\x89DNT": decoders.dnt,
     rb"BM": decoders.bmp,
     rb"P[1-6]\s|GIF8": decoders.plain,
 }
@@ -55,11 +56,6 @@ def read(path: str | Path) -> Picture:
             raise DivnormError("is not a regular file")
         with path.open("rb") as stream:
             start = stream.read(64)
-        if start.startswith(b"\x89DNT"):
-            from divnorm import codec
-
-            data = path.read_bytes()
-            return Picture(codec.decode(data), codec.read_metadata(data))
         for signature, decode in _SIGNATURES.items():
             if re.match(signature, start, re.DOTALL):
                 try:
