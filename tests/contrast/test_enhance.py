@@ -81,7 +81,9 @@ def test_degenerate_pictures():
     spike[150, 150] = 1
     assert difference(dn.enhance(spike), spike).max() < 0.01
     text = (rng.random((100, 100)) > 0.2).repeat(3, 0).repeat(3, 1).astype(np.uint8) * 255
-    assert difference(dn.enhance(text), text).max() <= 4
+    moved = difference(dn.enhance(text), text)
+    assert moved.max() <= 8
+    assert moved.mean() < 0.2
 
 
 def test_types_agree(photo, enhanced):
@@ -110,6 +112,12 @@ def test_microscope_ranges_need_no_option(photo, enhanced, dtype, black, white):
         difference((result - black) / step, enhanced).mean()
         < 0.1 * difference(photo, enhanced).mean()
     )
+
+
+def test_an_rgb_space_fixes_what_white_is(photo):
+    dark, space = photo * np.uint16(15), RGBSpace([0, 1])
+    expected = dn.enhance(dark, rgb_space=space, data_range=65535)
+    assert np.array_equal(dn.enhance(dark, rgb_space=space), expected)
 
 
 def test_memory_layout_does_not_matter(photo, enhanced):

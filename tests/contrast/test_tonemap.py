@@ -45,6 +45,21 @@ def test_zero_and_negative_radiance_are_black():
     assert not dn.tonemap(np.zeros((8, 8, 3))).any()
 
 
+@pytest.mark.parametrize("columns", [20, 200, 380])
+def test_shadows_show_however_much_of_the_frame_is_bright(columns):
+    scene = room(ratio=1)
+    scene[:, columns:] *= 1e5
+    shown = dn.tonemap(scene)
+    assert 0.1 < shown[:, :columns].mean() < shown[:, columns:].mean() < 0.92
+    assert shown[:, : columns - 8].std() > 0.01
+
+
+def test_noise_around_zero_stays_dark():
+    scene = room()
+    scene[220:] = np.random.default_rng(0).normal(0, 1e-4, (80, 400))
+    assert dn.tonemap(scene)[230:].mean() < 0.03
+
+
 def test_a_few_lights_in_the_dark():
     scene = np.zeros((500, 500))
     scene[101, 101], scene[301, 203] = 1, 1e4

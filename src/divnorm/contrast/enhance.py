@@ -48,7 +48,7 @@ def enhance(
         the bits that they use, so 12-bit data in uint16 needs no option. Values outside the
         range widen it; they are never clipped.
     rgb_space
-        What the values mean, if they are not sRGB.
+        What the values mean, if they are not sRGB. Integers then span their type's range.
 
     Returns
     -------
@@ -73,7 +73,8 @@ def enhance(
         return array.copy()
 
     pixels, alpha = layout.split(array)
-    black, white = _working_range(pixels, layout, guess_depth=data_range is None)
+    guess_depth = data_range is None and rgb_space is None
+    black, white = _working_range(pixels, layout, guess_depth)
     picture = Picture(pixels, black, white, rgb_space or SRGB)
     lightness = picture.lightness()
     if method == "pooled":

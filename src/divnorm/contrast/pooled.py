@@ -8,12 +8,12 @@ from divnorm.contrast.pyramid import Plane, Rows, blur
 
 _EPSILON = 0.1
 # τ of Eq. 15 is the σ² of the picture's strongest edges, or the least τ if they are all weak.
-_STRONG_QUANTILE = 0.98
+_STRONG_QUANTILE = 0.975
 _LEAST_TAU = 26.0**2
 # How firmly brightness is held in busy regions, in shadows, and where the range runs out.
-_BUSY_PULL = 20.0
+_BUSY_PULL = 22.0
 _SHADOW_PULL = 36.0
-_RANGE_PULL = 6.0
+_RANGE_PULL = 12.0
 _MOST_PULL = 8000.0
 # Shadows, below this lightness, rise by a multiple of the contrast that they gain.
 _SHADOW = 100.0

@@ -14,8 +14,7 @@ from divnorm.pixels import PixelFormat, black_and_white, check_layout, finite_ex
 
 # One stop is about this many gray levels around mid gray, which gives the model its usual unit.
 _STOP = 32.0
-# Light this far below the median is taken for black, and up to 8 times that has little colour.
-_BLACK = 2.0**-9
+# Light up to this many times black has little colour.
 _COLOURLESS = 8
 # Eq. 15, with the σ that stays as it is.
 _EPSILON = 0.3
@@ -27,7 +26,7 @@ _PULL = 30.0
 # The display shows at least these stops, and its curve bends towards this mean sRGB value.
 _LEAST_STOPS = 5.0
 _MEAN = 0.43
-_MOST_BEND = 1.6
+_BENDS = 0.625, 1.25
 _SATURATION = 0.8
 _SAMPLES = 40_000
 
@@ -80,7 +79,7 @@ def tonemap(
 
     luminance = assemble(lambda rows: _luminance(light(rows)), out.shape[:2])
     lit = _sample(luminance)
-    black = max(_BLACK * float(np.median(lit[lit > 0] if lit.any() else 1)), 1e-30)
+    black = _black(_luminance(np.moveaxis(_sample(pixels), 2, 0).astype(float) / peak))
     plane = assemble(lambda rows: _STOP * np.log2(luminance[rows] + black), luminance.shape)
     plane = assemble(_compressed(plane, _STOP * np.log2(2 * black), float(gamma)), plane.shape)
     curve = _display_curve(_sample(plane)[lit >= min(black, lit.max())])
@@ -93,6 +92,17 @@ def tonemap(
 
     for_strips(show, plane.shape)
     return result.clip(0, 1, out=result)
+
+
+def _black(samples: NDArray[Any]) -> float:
+    """Return the luminance below which there is nothing to show."""
+    positive, negative = samples[samples > 0], samples[samples < 0]
+    if positive.size == 0:
+        return 1e-6
+    shadows, median = np.quantile(positive, [0.02, 0.5]).tolist()
+    # Negative light shows how much noise there is.
+    noise = -2 * float(np.median(negative)) if negative.size else 0
+    return float(max(np.clip(max(shadows / 10, noise), median / 2**30, median / 2**9), 1e-30))
 
 
 def _compressed(plane: Plane, black: float, gamma: float) -> Rows:
@@ -124,7 +134,7 @@ def _display_curve(samples: Plane) -> Callable[[Plane], Plane]:
         return shown
 
     few = np.sort(samples, axis=None)[:: samples.size // 1000 + 1]
-    bends = np.geomspace(1 / _MOST_BEND, _MOST_BEND, 33).tolist()
+    bends = np.geomspace(*_BENDS, 33).tolist()
     means = [curve(few, bend).mean() for bend in bends]
     return partial(curve, bend=float(np.interp(_MEAN, means[::-1], bends[::-1])))
 
@@ -146,5 +156,5 @@ def _luminance(planes: Plane) -> Plane:
 
 
 def _sample(plane: Plane) -> Plane:
-    step = int((plane.size / _SAMPLES) ** 0.5) + 1
+    step = int((plane.shape[0] * plane.shape[1] / _SAMPLES) ** 0.5) + 1
     return plane[::step, ::step]
