@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from divnorm.codec import decode as decode
     from divnorm.codec import encode as encode
     from divnorm.contrast.enhance import enhance as enhance
+    from divnorm.contrast.rgb_space import RGBSpace as RGBSpace
     from divnorm.contrast.tonemap import tonemap as tonemap
     from divnorm.errors import DivnormError as DivnormError
     from divnorm.errors import NoInverseError as NoInverseError
@@ -34,6 +35,7 @@ _HOMES = {
     "Moments": "model.transform",
     "Neighbourhood": "model.neighbourhood",
     "NoInverseError": "errors",
+    "RGBSpace": "contrast.rgb_space",
     "SteerablePyramid": "pyramids.steerable",
     "Subbands": "pyramids.base",
     "WaveletPyramid": "pyramids.wavelet",

@@ -31,8 +31,8 @@ class System(NamedTuple):
 
     stencil: Stencil
     base: Array
-    gain: Array | None = None
-    offset: Array | None = None
+    gain: Array = None
+    offset: Array = None
 
 
 class Solution(NamedTuple):

@@ -4,11 +4,12 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from divnorm.errors import DivnormError
 
@@ -19,18 +20,16 @@ VERSION = 1
 
 
 def write(file: File, kind: str, arrays: Arrays) -> None:
-    with ExitStack() as stack:
-        # Given a name, NumPy would add ".npz" to it.
-        if isinstance(file, str | os.PathLike):
-            file = stack.enter_context(Path(file).open("wb"))
-        np.savez(file, kind=f"divnorm {kind}", version=VERSION, **arrays)
+    # Given a name, NumPy would add ".npz" to it.
+    with _opened(file, "wb") as stream:
+        np.savez(stream, kind=f"divnorm {kind}", version=VERSION, **arrays)
 
 
 @contextmanager
 def reading(file: File, kind: str) -> Iterator[Arrays]:
     """Open an archive; whatever is missing or malformed in it becomes one clear error."""
     try:
-        with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+        with _opened(file, "rb") as stream, NpzFile(stream, allow_pickle=False) as arrays:
             if arrays["kind"] != f"divnorm {kind}":
                 raise DivnormError(f"this is a {arrays['kind']} file, not a {kind} file")
             if arrays["version"] > VERSION:
@@ -40,3 +39,7 @@ def reading(file: File, kind: str) -> Iterator[Arrays]:
         raise
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise DivnormError(f"not a whole divnorm {kind} file ({error})") from error
+
+
+def _opened(file: File, mode: str) -> AbstractContextManager[IO[bytes]]:
+    return Path(file).open(mode) if isinstance(file, str | os.PathLike) else nullcontext(file)

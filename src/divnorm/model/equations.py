@@ -14,7 +14,6 @@ from divnorm.model import solvers
 from divnorm.model.parameters import Model
 from divnorm.model.wiring import wirings
 
-
 _STRONG = 20.0
 """A large |y| at the finest level, in gray levels. Much smaller ones need fewer digits."""
 

@@ -79,6 +79,10 @@ class Model:
         with resources.files(__package__).joinpath("default.npz").open("rb") as file:
             return Model.load(file)
 
+    def values(self) -> list[Array]:
+        """Return copies of a, b and c as NumPy arrays, even if they are tensors."""
+        return [np.array(p.tolist() if is_tensor(p) else p) for p in (self.a, self.b, self.c)]
+
     def save(self, file: archive.File) -> None:
         """Write the model to a path or binary file, as an `.npz` of plain data."""
         archive.write(file, "model", self._to_arrays())
@@ -94,7 +98,7 @@ class Model:
         return {
             "pyramid": json.dumps(pyramid, default=int),
             "neighbourhood": self.neighbourhood.offsets,
-            **{name: _values(getattr(self, name)) for name in "abc"},
+            **dict(zip("abc", self.values(), strict=True)),
         }
 
     @staticmethod
@@ -107,7 +111,7 @@ class Model:
         )
 
     def __repr__(self) -> str:
-        a, b, c = (_values(value) for value in (self.a, self.b, self.c))
+        a, b, c = self.values()
         from_parent = [offset.level == 1 for offset in self.neighbourhood.offsets]
         return (
             f"Model on {self.pyramid}\n"
@@ -116,7 +120,3 @@ class Model:
             f"  variance    b = {b.item():.3g}, Σc = {c.sum(1).mean():.3g}"
             f" ({c[:, from_parent].sum(1).mean():.3g} on the parent)"
         )
-
-
-def _values(parameter: Array) -> Array:
-    return np.array(parameter.tolist() if is_tensor(parameter) else parameter)

@@ -93,8 +93,8 @@ class ConstrainedSearch(_Search):
         return weight * divergence, weight * (1 / sums - self.shares / c)
 
     def run(self) -> Model:
-        sums = [abs(self.mean.spread(axis)).sum(1) for axis in self.mean_axes.T]
-        sums = np.unique(np.pad(np.transpose(sums), ((0, 0), (0, len(self.log_steps)))), axis=0)
+        by_axis = [abs(self.mean.spread(axis)).sum(1) for axis in self.mean_axes.T]
+        sums = np.unique(np.pad(np.transpose(by_axis), ((0, 0), (0, len(self.log_steps)))), axis=0)
         bound = LinearConstraint(sums, ub=MEAN_BOUND)
         options = {"ftol": 1e-4, "maxiter": 60}
         model = self.minimize(0, LEAST_B, method="SLSQP", constraints=bound, options=options)
@@ -109,7 +109,7 @@ class UnconstrainedSearch(_Search):
 
     def run(self) -> Model:
         for _ in range(2):
-            moments = sum(self._weighted_moments(subbands) for subbands in self.data)
+            moments = np.sum([self._weighted_moments(subbands) for subbands in self.data], axis=0)
             covariance, target = moments[:-1] / self.count, moments[-1] / self.count
             variances, directions = np.linalg.eigh(covariance)
             kept = variances > 1e-13 * variances.max()

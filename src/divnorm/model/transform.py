@@ -170,7 +170,8 @@ def _normalize(planes: Array, model: Model, guarded: bool) -> Subbands | None:
     if guarded and not _has_bounded_mean(model):
         return None
     subbands = model.pyramid.decompose(planes)
-    equations, levels = Equations(model, planes), []
+    equations = Equations(model, planes)
+    levels: list[Array] = []
     for y, variance, inherited in equations.forward(
         subbands.bands, model.pyramid.top_parents(subbands)
     ):

@@ -7,6 +7,7 @@ included, which is what the inverse relies on.
 
 from collections.abc import Iterator
 from functools import lru_cache
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +63,7 @@ class Wiring:
         self._identity = np.zeros(self._dense[1:])
         self._identity[..., rim, rim] = np.eye(count)
         frozen(self._identity)
-        used = np.bincount(self._places, minlength=np.prod(self._dense)).reshape(self._dense)
+        used = np.bincount(self._places, minlength=prod(self._dense)).reshape(self._dense)
         self._used = used > 0
 
     def gather(self, weights: Array) -> Array:
@@ -84,7 +85,7 @@ class Wiring:
     def stencils(self, weights: Array) -> Stencils:
         ops = backend_of(weights)
         values = self.tied(weights).reshape(-1) * ops.constant(self._turns, weights)
-        dense = ops.scatter_add(values, ops.constant(self._places, weights), np.prod(self._dense))
+        dense = ops.scatter_add(values, ops.constant(self._places, weights), prod(self._dense))
         return Stencils(*map(Stencil, dense.reshape(self._dense), self._used, [self.edges] * 2))
 
     def identity_minus(self, stencil: Stencil) -> Stencil:

@@ -31,7 +31,7 @@ class Subbands:
     """
 
     bands: list[Array]
-    highpass: Array | None
+    highpass: Array
     lowpass: Array
     shape: tuple[int, int]
 
@@ -44,7 +44,7 @@ class Pyramid(Protocol):
     def orientations(self) -> int: ...
 
     @property
-    def levels(self) -> int: ...
+    def has_highpass(self) -> bool: ...
 
     @property
     def half_turn_sign(self) -> int:
@@ -100,9 +100,9 @@ def check_shapes(pyramid: Pyramid, subbands: Subbands) -> None:
     expected = [(pyramid.orientations, *leading, *level) for level in levels]
     expected.append((*leading, *lowpass))
     arrays = [*subbands.bands, subbands.lowpass]
-    if subbands.highpass is not None:
+    if pyramid.has_highpass:
         expected.append((*leading, *subbands.shape))
         arrays.append(subbands.highpass)
-    found = [tuple(array.shape) for array in arrays]
+    found = [tuple(np.shape(array)) for array in arrays]
     if found != expected:
         raise DivnormError(f"the bands should have shapes {expected}, but have {found}")

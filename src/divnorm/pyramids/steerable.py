@@ -66,6 +66,8 @@ class SteerablePyramid:
     levels: int = 6
     edges: EdgeRule = "mirror"
 
+    has_highpass = True
+
     def __post_init__(self) -> None:
         check_options(self.levels, self.edges)
         count = self.orientations
@@ -89,8 +91,6 @@ class SteerablePyramid:
     def reconstruct(self, subbands: Subbands) -> Array:
         """Return the image whose subbands are nearest to these."""
         check_shapes(self, subbands)
-        if subbands.highpass is None:
-            raise DivnormError("a steerable pyramid needs its high-pass band")
         stages, basis = self._stages(subbands.shape, subbands.lowpass), self._basis
         stacks = [subbands.highpass[None], *subbands.bands, subbands.lowpass[None]]
         spectrum = backend_of(subbands.highpass).xp.zeros_like(subbands.highpass)

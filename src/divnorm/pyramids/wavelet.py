@@ -61,6 +61,7 @@ class WaveletPyramid:
     edges: EdgeRule = "mirror"
 
     orientations = 3
+    has_highpass = False
     half_turn_sign = 1
 
     def __post_init__(self) -> None:

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 import scipy.fft
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from divnorm.backends import Array, is_tensor
 from divnorm.backends.numpy.cosine import differentiate as differentiate
 from divnorm.backends.numpy.cosine import differentiate_adjoint as differentiate_adjoint
-from divnorm.backends.numpy.relaxation import relax as relax
 from divnorm.backends.numpy.pooling import pool as pool
+from divnorm.backends.numpy.relaxation import relax as relax
 from divnorm.backends.numpy.window import Floats
 from divnorm.backends.threads import parallel_rows
 
@@ -20,8 +21,8 @@ fft: Any = scipy.fft
 _CHUNK = 1 << 16
 
 
-def constant(values: ArrayLike, like: Floats) -> NDArray[Any]:
-    array = np.asarray(values)
+def constant(values: Array, like: Floats) -> NDArray[Any]:
+    array = np.asarray(values.tolist() if is_tensor(values) else values)
     return array.astype(like.dtype, copy=False) if array.dtype.kind == "f" else array
 
 

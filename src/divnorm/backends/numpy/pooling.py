@@ -41,7 +41,7 @@ class _Source(NamedTuple):
 
     def strips(self) -> tuple[int, int]:
         """Return how many strips there are, and the size of one."""
-        count, images, height, width = self.stack.shape
+        _, images, height, width = self.stack.shape
         strips = images * -(-height // _STRIP_ROWS) * -(-width // _STRIP_COLUMNS)
         return strips, self.stack.size // strips
 

@@ -48,7 +48,7 @@ def rebalanced(system: System, z: Floats) -> Floats:
     curvature = (direction * excess(direction)).sum(dtype=float)
     if not curvature > 0:
         return z
-    return z + float((direction * residual).sum(dtype=float) / curvature) * direction
+    return np.asarray(z + float((direction * residual).sum(dtype=float) / curvature) * direction)
 
 
 def _cells(values: Floats) -> Floats:

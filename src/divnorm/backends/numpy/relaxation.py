@@ -41,17 +41,15 @@ def relax(system: System, tolerance: float, amplitude: float = 0) -> Solution | 
     fine = as_stack(given)
     count, images, height, width = fine.shape
     layout = lay_out(weights, height, width)
-    own_row, last_row = np.zeros_like(weights), np.zeros_like(weights)
-    for part, row in (own_row, layout.rim), (last_row, layout.rim - 1):
-        part[range(count), range(count), row] = weights[range(count), range(count), row]
-    if not layout.rim:
-        last_row[...] = 0
+    last_row, own_row = (_own_band_row(weights, y) for y in (-1, 0))
     problem = Problem(
         fine,
         multiplies,
         as_stack(system.base),
         layout,
-        *(find_taps(part, layout) for part in (weights - last_row, last_row, own_row)),
+        find_taps(weights - last_row, layout),
+        find_taps(last_row, layout),
+        find_taps(own_row, layout),
         _list_rim(layout, height, width, system.stencil.edges, fine.dtype),
         float(tolerance),
         float(amplitude),
@@ -62,6 +60,13 @@ def relax(system: System, tolerance: float, amplitude: float = 0) -> Solution | 
     each = map if height * width >= _LARGE_IMAGE else parallel_map
     passes = sum(each(partial(_solve_image, out, system, problem, leak), range(images))) / images
     return Solution(out.reshape(given.shape), passes) if np.isfinite(passes) else None
+
+
+def _own_band_row(weights: Floats, y: int) -> Floats:
+    """Return only the weights on row `y` of each band's own neighbourhood."""
+    rows = np.arange(weights.shape[2])[:, None] - weights.shape[2] // 2
+    own = np.eye(len(weights), dtype=bool)[..., None, None]
+    return np.where(own & (rows == y), weights, 0)
 
 
 def _solve_image(out: Floats, system: System, problem: Problem, leak: float, image: int) -> float:
@@ -76,7 +81,7 @@ def _solve_image(out: Floats, system: System, problem: Problem, leak: float, ima
 
     passes, rebalance_at = 0.0, _PASSES_BEFORE_REBALANCE
     for now in range(0, _MOST_SWEEPS, PHASES // 2):
-        active = np.count_nonzero(state.due >= now)
+        active = int(np.count_nonzero(state.due >= now))
         if not active:
             parallel_rows(
                 lambda a, b: np.copyto(out[a:b, image], solved[a:b]), count, solved[0].size

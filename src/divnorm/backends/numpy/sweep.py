@@ -27,7 +27,7 @@ _BOLDNESS = 0.3
 
 
 class Rim(NamedTuple):
-    """The copies that keep the rim true, grouped by the band, tile column and row they come from."""
+    """The copies that keep the rim true, grouped by their source's band, tile column and row."""
 
     places: NDArray[np.uintp]
     sources: NDArray[np.uintp]
@@ -135,7 +135,7 @@ def _relax_tile(
         excess = simd.larger(excess, simd.magnitude(step) - size * relative)
         peak = simd.larger(peak, size)
         leaked += size * base
-        summed += size * simd.magnitude(sums)
+        summed += size * simd.magnitude(sums) if problem.multiplies else size
 
         if problem.multiplies and margin < _ECHO_MARGIN:
             # A row moves all at once. Letting it feel its own step keeps factors near 2 stable.

@@ -1,0 +1,1 @@
+"""How different two images look (the paper's section 4, made into a distance)."""

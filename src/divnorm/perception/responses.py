@@ -1,0 +1,58 @@
+"""An image's normalized responses, in units of the faintest visible pattern."""
+
+from collections.abc import Iterator
+from functools import cache
+from math import sqrt
+
+import numpy as np
+
+from divnorm.backends import Array, backend_of
+from divnorm.model.equations import Equations
+from divnorm.model.parameters import Model
+from divnorm.perception.thresholds import MASKING_EXPONENT, UNIFORM_THRESHOLD, band_thresholds
+from divnorm.pyramids.steerable import SteerablePyramid
+
+_ORIENTATIONS = 4
+
+
+def responses(channels: list[Array]) -> Iterator[tuple[int, Array]]:
+    """Yield (level, stack of responses) for Y' alone, or for Y', Cb and Cr.
+
+    The residual bands come as stacks of one, and take the level of their resolution.
+    """
+    model, ops = _masking_model(), backend_of(channels[0])
+    equations = Equations(model, channels[0])
+    luma_masks: list[Array] = []
+    for channel, plane in enumerate(channels):
+        subbands = model.pyramid.decompose(plane)
+        count = len(subbands.bands)
+        yield count, subbands.lowpass[None] / UNIFORM_THRESHOLD
+
+        # Each orientation holds only its share of a level's energy.
+        *levels, top = (
+            x * float(sqrt(_ORIENTATIONS) / band_thresholds(level + 1)[channel])
+            for level, x in enumerate([*subbands.bands, model.pyramid.top_parents(subbands)])
+        )
+        variance = ops.xp.ones_like(plane)[None]
+        for index, (y, variance, _) in enumerate(equations.forward(levels, top)):
+            if channel:
+                # Brightness masks colour, but not the other way round.
+                variance = variance + (luma_masks[index] - model.b)
+            elif len(channels) > 1:
+                luma_masks.append(variance)
+            yield count - 1 - index, ops.pointwise(_masked, y, variance)
+        highpass = subbands.highpass * float(1 / band_thresholds(0)[channel])
+        yield 0, ops.pointwise(_masked, highpass, variance.mean(0))[None]
+
+
+def _masked(y: Array, variance: Array) -> Array:
+    return y * variance ** (-MASKING_EXPONENT / 2)
+
+
+@cache
+def _masking_model() -> Model:
+    """The built-in model's pool on fewer orientations, with no mean, and b at the threshold."""
+    default = Model.default()
+    in_parent = np.array([offset.level == 1 for offset in default.neighbourhood.offsets])
+    c = np.where(in_parent, default.c[:, in_parent].mean(), default.c[:, ~in_parent].mean())
+    return Model(a=0, b=1, c=c, pyramid=SteerablePyramid(orientations=_ORIENTATIONS))
