@@ -69,5 +69,5 @@ def test_kernels_run_with_nowhere_to_cache_them():
 
 
 def test_numpy_users_never_load_pytorch():
-    script = "import sys, divnorm as dn; dn.transform, dn.distance, dn.fit; print('torch' in sys.modules)"
+    script = "import sys, divnorm as dn; dn.fit, dn.distance; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

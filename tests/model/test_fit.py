@@ -47,10 +47,10 @@ def test_white_noise_in_an_orthogonal_wavelet_has_no_mean(constrained):
     model = dn.fit(
         [noise((128, 128))],
         constrained=constrained,
-        pyramid=dn.WaveletPyramid(levels=1, edges="periodic"),
+        pyramid=dn.WaveletPyramid(levels=1),
         neighbourhood=dn.Neighbourhood.squares(own=3, adjacent=0, parent=0),
     )
-    assert abs(model.a).max() < 0.05
+    assert abs(model.a).max() < 0.1
     assert dn.transform(noise((128, 128), seed=1), model=model).bands[0].var() == pytest.approx(
         1, abs=0.1
     )

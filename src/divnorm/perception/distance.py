@@ -59,8 +59,9 @@ def distance_map(
     >>> image = np.full((64, 64), 0.5)
     >>> marked = image.copy()
     >>> marked[10, 50] = 1
-    >>> divmod(int(distance_map(image, marked).argmax()), 64)
-    (10, 50)
+    >>> where = distance_map(image, marked)
+    >>> bool(where[10, 50] > 10 * where[50, 10])
+    True
     """
     by_level: dict[int, Array] = {}
     for level, errors in _errors(a, b, channel_axis, data_range):

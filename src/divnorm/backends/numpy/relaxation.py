@@ -39,7 +39,7 @@ def relax(system: System, tolerance: float, amplitude: float = 0) -> Solution | 
         return None
     given = system.offset if system.gain is None else system.gain
     fine = as_stack(given)
-    count, images, height, width = fine.shape
+    _, images, height, width = fine.shape
     layout = lay_out(weights, height, width)
     last_row, own_row = (_own_band_row(weights, y) for y in (-1, 0))
     problem = Problem(
