@@ -1,0 +1,35 @@
+"""Fit the generic model of the paper's section 5, which `divnorm reproduce` compresses with.
+
+python training/wavelet_model.py PHOTOS src/divnorm/experiments/wavelet_model.npz
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import divnorm as dn
+
+TILES = 316
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=Path, help="a folder of 8-bit PNG photographs")
+    parser.add_argument("output", type=Path)
+    args = parser.parse_args()
+    paths = sorted(args.photos.glob("*.png"))
+    model = dn.fit(
+        (np.asarray(Image.open(path).convert("L")) for path in paths),
+        constrained=False,
+        pyramid=dn.WaveletPyramid(filter="qmf9", levels=6),
+        neighbourhood=dn.Neighbourhood.squares(own=3, adjacent=0, parent=0),
+        tiles=TILES,
+    )
+    model.save(args.output)
+    print(f"{len(paths)} photographs\n{model}")
+
+
+if __name__ == "__main__":
+    main()
