@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 Array = Any
 """A NumPy array or a PyTorch tensor."""
+Backward = Callable[[list[Array], tuple[bool, ...]], list[Array]]
+"""From the results' gradients, and which inputs need one, to the inputs' gradients."""
 
 
 class Backend(Protocol):
@@ -55,14 +57,19 @@ class Backend(Protocol):
         `base` has half the resolution: each of its samples serves a block of 2×2.
         """
 
-    def divide_by_root(self, values: Array, variance: Array) -> Array:
-        """Return `values / sqrt(variance)`. The variance may be overwritten."""
-
     def relax(self, system: System, tolerance: float, amplitude: float = 0) -> Solution | None:
         """Solve by a fast method of this back end's own, or return None if none works.
 
-        The tolerance is relative. Where the root of the solution stays below `amplitude`, it may
-        be loosened in proportion.
+        The tolerance is relative. Where the solution, or with a gain its root, stays below
+        `amplitude`, it may be loosened in proportion.
+        """
+
+    def one_step(
+        self, forward: Callable[..., tuple[list[Array], Backward]], *arrays: Array
+    ) -> list[Array]:
+        """Return the first result of `forward(*arrays)`, which works on any back end.
+
+        The second is its derivative rule, for NumPy only: CPU tensors go through both as arrays.
         """
 
     def detach(self, array: Array) -> Array:

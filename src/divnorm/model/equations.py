@@ -15,19 +15,19 @@ from divnorm.model.parameters import Model
 from divnorm.model.wiring import wirings
 
 _STRONG = 20.0
-"""A large |y| at the finest level, in gray levels. Much smaller ones need fewer digits."""
+"""A large coefficient, in gray levels. Where no child depends on them, small ones need fewer digits."""
 
 
 class Equations:
     """A model's equations, for arrays of the kind, type and device of `like`."""
 
-    def __init__(self, model: Model, like: Array) -> None:
+    def __init__(self, model: Model, like: Array, parameters: tuple[Array, ...] = ()) -> None:
+        """`parameters` are the model's a, b and c in another form, such as views of its tensors."""
         self.ops = ops = backend_of(like)
-        mean, variance = wirings(model.pyramid, model.neighbourhood)
+        self.wirings = mean, variance = wirings(model.pyramid, model.neighbourhood)
         self.has_mean = is_tensor(model.a) or bool(model.a.any())
-        self.a = mean.stencils(ops.constant(model.a, like))
-        self.b = ops.constant(model.b, like)
-        self.c = variance.stencils(ops.constant(model.c, like))
+        a, b, c = (ops.constant(value, like) for value in parameters or (model.a, model.b, model.c))
+        self.a, self.b, self.c = mean.stencils(a), b, variance.stencils(c)
         self.identity_minus_a = mean.identity_minus(self.a.level)
         self.minus_parent_a = self.a.parent._replace(weights=-self.a.parent.weights)
 
@@ -48,9 +48,9 @@ class Equations:
         """Eqs. 2 and 7: σ² = b + C y²."""
         return self.ops.pool(self.c.level, y, squared=True, base=inherited)
 
-    def divide(self, y: Array, variance: Array) -> Array:
-        """Eqs. 8 and 9: r = y / σ. The variance may be overwritten."""
-        return self.ops.divide_by_root(y, variance)
+    def divide(self, y: Array, variance: Array, reuse: bool = False) -> Array:
+        """Eqs. 8 and 9: r = y / σ. With `reuse`, the variance may be overwritten."""
+        return self.ops.pointwise(lambda s, y: y / self.ops.xp.sqrt(s), variance, y, reuse=reuse)
 
     def forward(self, levels: list[Array], top: Array) -> Iterator[tuple[Array, Array, Array]]:
         """Yield y, σ² and its inherited part for each level, coarsest first."""
@@ -72,17 +72,17 @@ class Equations:
         ops, solved = self.ops, [top]
         y = self.centre(top, None)
         for level, r in reversed(list(enumerate(levels))):
-            # A level's error passes to all finer ones, and coarse levels are cheap to get right.
-            allowed = tolerance / 3 ** min(level, 3)
             u = ops.pointwise(lambda r: r * r, r)  # Eq. 10
             system = System(self.c.level, self.inherited_variance(y), gain=u)
             if anchors is None:  # Eq. 11, solved for σ² = z / u
+                # A level's error passes to all finer ones, and coarse ones are cheap to get right.
+                allowed = tolerance / 3 ** min(level, 3)
                 variance = solvers.exact_variance(system, allowed, 0 if level else _STRONG)
             else:
-                variance = solvers.anchored_variance(system, anchors[level], coupling, allowed)
+                variance = solvers.anchored_variance(system, anchors[level], coupling, tolerance)
             del system, u
             y = ops.pointwise(lambda s, r: r * ops.xp.sqrt(s), variance, r, reuse=True)  # Eq. 12
-            solved.insert(0, self._restore_mean(y, solved[0], allowed))
+            solved.insert(0, self._restore_mean(y, solved[0], tolerance))
         return solved[:-1]
 
     def _restore_mean(self, y: Array, parent_x: Array, tolerance: float) -> Array:
@@ -90,4 +90,4 @@ class Equations:
         if not self.has_mean:
             return y
         base = self.ops.pool(self.a.parent, parent_x)
-        return solvers.with_mean(System(self.a.level, base, offset=y), tolerance)
+        return solvers.with_mean(System(self.a.level, base, offset=y), tolerance, _STRONG)

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from divnorm.backends import Array
-from divnorm.backends import numpy as ops
-from divnorm.backends.numpy.pooling import correlate, halve
+from divnorm.backends.numpy import pointwise
 from divnorm.model.equations import Equations
+from divnorm.model.gradient import pull_back, total
 from divnorm.model.parameters import Model
-from divnorm.model.wiring import wirings
 from divnorm.pyramids.base import Subbands
 
 
@@ -25,38 +24,15 @@ class Cost(NamedTuple):
 def cost(model: Model, subbands: Subbands) -> Cost:
     """Evaluate Eq. 4 on every coefficient of `subbands`."""
     equations, top = Equations(model, subbands.lowpass), model.pyramid.top_parents(subbands)
-    mean, variance = wirings(model.pyramid, model.neighbourhood)
-    a, c = equations.a, equations.c
-    steps = list(equations.forward(subbands.bands, top))[::-1]
-    xs = [*subbands.bands, top]
-    ys = [*(y for y, _, _ in steps), equations.centre(top, None)]
-
-    value = by_b = 0.0
-    by_a, by_c = np.zeros((2, 2, *a.level.used.shape))
-    from_child = np.zeros((), top.dtype)
-    for level, (y, s, _) in enumerate(steps):
-        value += _total(ops.pointwise(lambda s, y: np.log(s) + y * y / s, s, y))
-        by_s = ops.pointwise(lambda s, y: (1 - y * y / s) / s, s, y)
-        by_base = halve(by_s)
-        by_b += _total(by_base)
-        by_c[0] += correlate(c.level, by_s, y, squared=True)
-        by_c[1] += correlate(c.parent, by_base, ys[level + 1], squared=True)
-
-        # y² also enters the variance of its neighbours, and of its children.
-        by_z = ops.pool(c.level, by_s)
-        by_z += from_child
-        by_y = ops.pointwise(lambda by_z, s, y: 2 * y * (1 / s + by_z), by_z, s, y, reuse=True)
-        by_a[0] -= correlate(a.level, by_y, xs[level])
-        by_a[1] -= correlate(a.parent, halve(by_y), xs[level + 1])
-        from_child = ops.pool(c.parent.transposed(), by_base)
-    by_a[0] -= correlate(a.level, 2 * ys[-1] * from_child, top)
-    return Cost(
-        value,
-        mean.stencils_adjoint(by_a),
-        by_b,
-        variance.stencils_adjoint(by_c),
+    steps = [(y, variance) for y, variance, _ in equations.forward(subbands.bands, top)][::-1]
+    value = sum(total(pointwise(lambda y, s: np.log(s) + y * y / s, *step)) for step in steps)
+    slopes = (
+        (
+            pointwise(lambda y, s: 2 * y / s, *step),
+            pointwise(lambda y, s: (1 - y * y / s) / s, *step),
+        )
+        for step in steps
     )
-
-
-def _total(values: Array) -> float:
-    return float(values.sum(-1).sum(dtype=np.float64))
+    ys = [*(y for y, _ in steps), equations.centre(top, None)]
+    gradient = pull_back(equations, [*subbands.bands, top], ys, slopes, to_weights=True, to_x=False)
+    return Cost(value, gradient.a, gradient.b, gradient.c)

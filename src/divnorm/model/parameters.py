@@ -79,6 +79,11 @@ class Model:
         with resources.files(__package__).joinpath("default.npz").open("rb") as file:
             return Model.load(file)
 
+    @property
+    def has_bounded_mean(self) -> bool:
+        """Whether Σ|a| is well below 1, which makes I − A well conditioned."""
+        return bool(abs(self.a).sum(1).max() < 0.9)
+
     def values(self) -> list[Array]:
         """Return copies of a, b and c as NumPy arrays, even if they are tensors."""
         return [np.array(p.tolist() if is_tensor(p) else p) for p in (self.a, self.b, self.c)]

@@ -51,12 +51,12 @@ def anchored_variance(system: System, sigma: Array, coupling: float, tolerance: 
         return pooled.clip(max=_LARGEST_VARIANCE) ** coupling * factor
 
     def changed(new: Array, old: Array) -> Array:
-        return abs(new - old) - tolerance * new
+        return abs(new - old) - min(10 * tolerance, 2e-3) * new
 
     factor = ops.pointwise(lambda u, anchor: u * anchor, known.gain, ops.detach(anchor))
     z = ops.pointwise(lambda u, sigma: u * sigma * sigma, known.gain, ops.detach(sigma))
     # The contraction bounds the count; the test only ends it sooner.
-    for sweep in range(ceil(log(tolerance / 100) / log(coupling))):
+    for sweep in range(ceil(log(tolerance) / log(coupling))):
         old, z = z, ops.pointwise(blend, _pool(known, z), factor, reuse=True)
         if sweep % _SWEEPS_PER_TEST == 0 and not ops.pointwise(changed, z, old).max() > 0:
             break
@@ -69,7 +69,7 @@ def anchored_variance(system: System, sigma: Array, coupling: float, tolerance: 
     )
 
 
-def with_mean(system: System, tolerance: float) -> Array:
+def with_mean(system: System, tolerance: float, amplitude: float) -> Array:
     """Solve x = y + base + A x, where y is the system's offset."""
     ops, known = backend_of(system.base), _detached(system)
 
@@ -81,7 +81,7 @@ def with_mean(system: System, tolerance: float) -> Array:
         direct = partial(solve_by_fourier, known.stencil)
         return Solution(ops.linear(rhs, direct, direct), 0)
 
-    x, passes = ops.relax(known, tolerance) or solve(
+    x, passes = ops.relax(known, tolerance, amplitude) or solve(
         known.offset + _pool(known, ops.xp.zeros_like(known.offset))
     )
     _log.debug("mean of %s: %.1f passes", tuple(x.shape), passes)

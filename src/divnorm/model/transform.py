@@ -8,13 +8,11 @@ from divnorm.backends import Array, backend_of, is_tensor
 from divnorm.errors import DivnormError, NoInverseError
 from divnorm.model.coefficients import Coefficients
 from divnorm.model.equations import Equations
+from divnorm.model.normalize import normalize
 from divnorm.model.parameters import Model
 from divnorm.model.planes import from_planes, to_planes
 from divnorm.pixels import DataRange, finite_extremes
 from divnorm.pyramids.base import Subbands, check_shapes
-
-_FLOAT32_LIMIT = 1e5
-"""The largest `_sensitivity` at which rounding r to float32 costs under 0.02 gray levels."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,12 +59,7 @@ def transform(
     """
     model = model or Model.default()
     planes, alpha, form = to_planes(image, channel_axis, data_range)
-    narrow = not is_tensor(planes) and planes.dtype == np.float32
-    normalized = _normalize(planes, model, guarded=narrow)
-    if normalized is None:
-        normalized = _normalize(planes.astype(np.float64), model, guarded=False)
-    assert normalized is not None
-    return Coefficients(**vars(normalized), model=model, format=form, alpha=alpha)
+    return Coefficients(**vars(normalize(planes, model)), model=model, format=form, alpha=alpha)
 
 
 def inverse(
@@ -161,37 +154,6 @@ def moments(
     return result
 
 
-def _normalize(planes: Array, model: Model, guarded: bool) -> Subbands | None:
-    """Return r and the residuals, or None if `guarded` and float32 cannot hold the image.
-
-    r keeps amplitude only through the part of σ² that b and the parent supply. In a full-contrast
-    grating that part drowns in float32's rounding, as x does under an unbounded mean.
-    """
-    if guarded and not _has_bounded_mean(model):
-        return None
-    subbands = model.pyramid.decompose(planes)
-    equations = Equations(model, planes)
-    levels: list[Array] = []
-    for y, variance, inherited in equations.forward(
-        subbands.bands, model.pyramid.top_parents(subbands)
-    ):
-        if guarded and _sensitivity(variance, inherited) > _FLOAT32_LIMIT:
-            return None
-        levels.insert(0, equations.divide(y, variance))
-    return Subbands(levels, subbands.highpass, subbands.lowpass, subbands.shape)
-
-
-def _sensitivity(variance: Array, inherited: Array) -> float:
-    """Return how many gray levels a relative error in r can cost, in the worst block of 64×64."""
-    samples = variance[..., ::4, ::4].mean(0), inherited[..., ::2, ::2].mean(0)
-    blocks = np.stack([*samples, np.ones_like(samples[0])])
-    for axis in -2, -1:
-        starts = np.arange(0, max(1, blocks.shape[axis] - 15), 16)
-        blocks = np.add.reduceat(blocks, starts, axis)
-    whole, part, count = blocks
-    return float((np.sqrt(whole / count) * whole / part).max())
-
-
 def _anchors(coefficients: Coefficients, near: Array | Moments) -> list[Array]:
     ops, form = backend_of(coefficients.lowpass), coefficients.format
     if not isinstance(near, Moments):
@@ -211,15 +173,11 @@ def _anchors(coefficients: Coefficients, near: Array | Moments) -> list[Array]:
 def _tolerance(coefficients: Coefficients) -> float:
     """Return the relative error of a level that leaves the image right in its own type."""
     dtype = coefficients.format.dtype
-    if not _has_bounded_mean(coefficients.model):
+    if not coefficients.model.has_bounded_mean:
         return 1e-14
     if "float" in str(dtype) or str(dtype)[1] == "f":
         return 1e-12 if dtype.itemsize >= 8 else 1e-4
     return max(1e-14, 2.0 ** -(8 * dtype.itemsize + 2))
-
-
-def _has_bounded_mean(model: Model) -> bool:
-    return bool(abs(model.a).sum(1).max() < 0.9)
 
 
 def _check_finite(coefficients: Coefficients) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from divnorm.backends import Array, backend_of, frozen
+from divnorm.backends import Array, Backward, backend_of, frozen
 from divnorm.backends import numpy as numpy_ops
 from divnorm.backends.derivatives import Derivatives
 from divnorm.backends.edges import Edges
@@ -80,25 +80,15 @@ class SteerablePyramid:
         """Split an array or tensor of shape (..., H, W) into subbands."""
         image = as_planes(image)
         shape = image.shape[-2], image.shape[-1]
-        stages, basis = self._stages(shape, image), self._basis
-        spectrum = basis.differentiate_adjoint(image[None], stages[0].derivatives)
-        highpass, *bands, lowpass = (
-            basis.differentiate(spectrum[basis.region(spectrum, size)] * radial, derivatives)
-            for size, radial, derivatives in stages
-        )
+        highpass, *bands, lowpass = backend_of(image).one_step(self._analyse, image)
         return Subbands(bands, highpass[0], lowpass[0], shape)
 
     def reconstruct(self, subbands: Subbands) -> Array:
         """Return the image whose subbands are nearest to these."""
         check_shapes(self, subbands)
-        stages, basis = self._stages(subbands.shape, subbands.lowpass), self._basis
         stacks = [subbands.highpass[None], *subbands.bands, subbands.lowpass[None]]
-        spectrum = backend_of(subbands.highpass).xp.zeros_like(subbands.highpass)
-        for stack, (size, radial, derivatives) in zip(stacks, stages, strict=True):
-            part = basis.differentiate_adjoint(stack, derivatives)
-            part *= radial * (prod(subbands.shape) / prod(size))
-            spectrum[basis.region(spectrum, size)] += part
-        return basis.differentiate(spectrum, stages[0].derivatives)[0]
+        # The adjoint inverts, once each sample counts for the pixels that it stands for.
+        return self._analyse_adjoint(stacks, by_area=True)
 
     def top_parents(self, subbands: Subbands) -> Array:
         """Return the level after the last, which the low-pass band alone determines."""
@@ -126,9 +116,27 @@ class SteerablePyramid:
     def _basis(self) -> MirrorBasis | PeriodicBasis:
         return MirrorBasis() if self.edges == "mirror" else PeriodicBasis()
 
-    def _stages(self, shape: tuple[int, int], like: Array) -> list[_Stage]:
+    def _analyse(self, image: Array) -> tuple[list[Array], Backward]:
+        stages, basis = self._stages(image), self._basis
+        spectrum = basis.differentiate_adjoint(image[None], stages[0].derivatives)
+        stacks = [
+            basis.differentiate(spectrum[basis.region(spectrum, size)] * radial, derivatives)
+            for size, radial, derivatives in stages
+        ]
+        return stacks, lambda gradients, _: [self._analyse_adjoint(gradients, by_area=False)]
+
+    def _analyse_adjoint(self, stacks: list[Array], by_area: bool) -> Array:
+        stages, basis = self._stages(stacks[0]), self._basis
+        spectrum = backend_of(stacks[0]).xp.zeros_like(stacks[0][0])
+        for stack, (size, radial, derivatives) in zip(stacks, stages, strict=True):
+            part = basis.differentiate_adjoint(stack, derivatives)
+            part *= radial * (prod(stages[0].shape) / prod(size)) if by_area else radial
+            spectrum[basis.region(spectrum, size)] += part
+        return basis.differentiate(spectrum, stages[0].derivatives)[0]
+
+    def _stages(self, like: Array) -> list[_Stage]:
         ops = backend_of(like)
-        *stages, _ = _design(self, shape, _table_type(like))
+        *stages, _ = _design(self, tuple(like.shape[-2:]), _table_type(like))
         return [stage._replace(radial=ops.constant(stage.radial, like)) for stage in stages]
 
 

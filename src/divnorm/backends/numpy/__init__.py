@@ -34,10 +34,8 @@ def linear(array: Floats, forward: Callable[[Floats], Floats], adjoint: object) 
     return forward(array)
 
 
-def divide_by_root(values: Floats, variance: Floats) -> Floats:
-    return pointwise(
-        lambda variance, values: values / np.sqrt(variance), variance, values, reuse=True
-    )
+def one_step(forward: Callable[..., tuple[list[Floats], object]], *arrays: Floats) -> list[Floats]:
+    return forward(*arrays)[0]
 
 
 def detach(array: Floats) -> Floats:

@@ -7,7 +7,7 @@ with a faint leak. Solving that on a coarse grid removes it at once, whatever th
 import numpy as np
 import scipy.sparse
 from scipy.ndimage import zoom
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import splu
 
 from divnorm.backends.numpy.pooling import halve, pool
 from divnorm.backends.numpy.window import Floats
@@ -40,7 +40,7 @@ def rebalanced(system: System, z: Floats) -> Floats:
         difference = identity[one.ravel()] - identity[other.ravel()]
         series = 2 / (abs(difference) @ (1 / conductance.ravel()))
         matrix = matrix + difference.T @ scipy.sparse.diags_array(series) @ difference
-    error = spsolve(matrix.tocsc(), _cells(z * residual).ravel()).reshape(leak.shape)
+    error = _solve(matrix, _cells(z * residual).ravel()).reshape(leak.shape)
     smooth = zoom(error, _CELL, order=1, mode="nearest", grid_mode=True)
     direction = z * smooth[: z.shape[1], : z.shape[2]].astype(z.dtype)
 
@@ -49,6 +49,14 @@ def rebalanced(system: System, z: Floats) -> Floats:
     if not curvature > 0:
         return z
     return np.asarray(z + float((direction * residual).sum(dtype=float) / curvature) * direction)
+
+
+def _solve(matrix: scipy.sparse.sparray, rhs: Floats) -> Floats:
+    # Scaled to a unit diagonal and nudged, so that cells with no energy leave it regular.
+    scale = matrix.diagonal() ** -0.5
+    scaling = scipy.sparse.diags_array(scale)
+    regular = scaling @ matrix @ scaling + 1e-12 * scipy.sparse.eye_array(len(rhs))
+    return np.asarray(scale * splu(regular.tocsc()).solve(scale * rhs))
 
 
 def _cells(values: Floats) -> Floats:

@@ -150,7 +150,7 @@ def _relax_tile(
     # Rounding errors are relative to the tile's peak, and ring for longer as the margin shrinks.
     floor = 2 * problem.epsilon / np.sqrt(margin)
     if not problem.multiplies:
-        floor += allowed
+        floor += allowed * min(_MOST_SLACK, max(1.0, problem.amplitude / top))
     elif whole > 0:
         state.leaks[tile] = min(1.0, max(0.0, simd.total(leaked) / whole))
         slack = min(_MOST_SLACK, max(1.0, problem.amplitude / np.sqrt(top)))

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from divnorm.backends import Backward
 from divnorm.backends import numpy as numpy_ops
 from divnorm.backends.derivatives import Derivatives
 from divnorm.backends.stencil import Solution, Stencil, System
@@ -46,8 +47,10 @@ def pool(
     return apply(gradients.Pool, stencil.weights, bands, base, stencil, squared)
 
 
-def divide_by_root(values: Tensor, variance: Tensor) -> Tensor:
-    return apply(gradients.DivideByRoot, values, variance)
+def one_step(forward: Callable[..., tuple[list[Any], Backward]], *arrays: Tensor) -> list[Tensor]:
+    if not gradients.uses_numpy(arrays[0]):
+        return forward(*arrays)[0]
+    return list(apply(gradients.OneStep, forward, *arrays))
 
 
 def relax(system: System, tolerance: float, amplitude: float = 0) -> Solution | None:

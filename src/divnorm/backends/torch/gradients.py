@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import Function
+from torch.autograd.functional import vjp
 
 from divnorm.backends.stencil import Stencil
 from divnorm.backends.torch import on_cpu, on_device
@@ -72,26 +73,39 @@ class Pool(Function):
             ).transposed()
             by_bands = apply(Pool, adjoint.weights, gradient, None, adjoint, False)
             if context.squared:
-                by_bands = _pointwise(lambda sums, bands: sums * bands, by_bands, bands)
+                by_bands = by_bands * bands
         if context.needs_input_grad[2]:
             spread = partial(_spread, gradient.shape)
             by_base = apply(Linear, gradient, partial(primitive, "halve", gradient), spread)
         return by_weights, by_bands, by_base, None, None
 
 
-class DivideByRoot(Function):
-    @staticmethod
-    def forward(context: Any, values: Tensor, variance: Tensor) -> Tensor:
-        result = _pointwise(lambda values, variance: values / variance**0.5, values, variance)
-        context.save_for_backward(result, variance)
-        return result
+class OneStep(Function):
+    """Many operations as one, on NumPy.
+
+    Between PyTorch's own operations its idle threads spin, and take the cores from our kernels.
+    """
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        result, variance = context.saved_tensors
-        return (
-            _pointwise(lambda g, s: g / s**0.5, gradient, variance),
-            _pointwise(lambda g, r, s: -0.5 * g * r / s, gradient, result, variance),
+    def forward(context: Any, function: Callable[..., Any], *inputs: Tensor) -> tuple[Tensor, ...]:
+        results, context.rule = function(*map(on_cpu.to_numpy, inputs))
+        context.function = function
+        context.save_for_backward(*inputs)
+        return tuple(map(torch.from_numpy, results))
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, needed = context.saved_tensors, context.needs_input_grad[1:]
+        if torch.is_grad_enabled():
+            # A second derivative is wanted, so autograd has to see every operation after all.
+            _, recorded = vjp(
+                lambda *inputs: tuple(context.function(*inputs)[0]), inputs, gradients, True
+            )
+            return None, *recorded
+        found = context.rule([*map(on_cpu.to_numpy, gradients)], needed)
+        return None, *(
+            torch.as_tensor(value, dtype=like.dtype) if wanted else None
+            for value, like, wanted in zip(found, inputs, needed, strict=True)
         )
 
 
@@ -115,14 +129,6 @@ class _Correlate(Function):
         context: Any, upstream: Tensor, bands: Tensor, stencil: Stencil, squared: bool
     ) -> Tensor:
         return primitive("correlate", bands, stencil, upstream, bands, squared=squared)
-
-
-def _pointwise(formula: Callable[..., Any], *tensors: Tensor) -> Tensor:
-    """Evaluate in one pass, unless autograd is recording for a second derivative."""
-    if torch.is_grad_enabled():
-        recorded: Tensor = formula(*tensors)
-        return recorded
-    return primitive("pointwise", tensors[0], formula, *tensors)
 
 
 def _spread(shape: torch.Size, base: Tensor) -> Tensor:

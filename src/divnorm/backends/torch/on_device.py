@@ -1,6 +1,5 @@
 """The primitive operations in plain PyTorch, for GPUs. None of them waits for the device."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -61,10 +60,6 @@ def correlate(
 def halve(bands: Tensor) -> Tensor:
     sums = functional.avg_pool2d(_as_batch(bands), 2, ceil_mode=True, divisor_override=1)
     return _as_bands(sums, (*bands.shape[1:-2], *sums.shape[-2:]))
-
-
-def pointwise(formula: Callable[..., Tensor], *arrays: Tensor) -> Tensor:
-    return formula(*arrays)
 
 
 def _as_batch(bands: Tensor) -> Tensor:
