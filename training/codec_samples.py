@@ -10,7 +10,7 @@ from divnorm.codec.container import Layout
 from divnorm.codec.encoder import Encoder
 from divnorm.codec.levels import reconstruct, stream_count
 from divnorm.codec.model import network_name
-from divnorm.codec.neighbourhood import DETAIL, MARGIN, REFINE, STEP
+from divnorm.codec.neighbourhood import MARGIN, REFINE, STEP
 from divnorm.codec.network import BATCH, STRIDE, normalize
 from divnorm.codec.rangecoder import Writer
 from divnorm.codec.sheets import list_unsettled
@@ -29,7 +29,7 @@ def band_samples(work, band):
         state = 0
         for x in range(band.columns):
             at = band.origin + y * band.pitch + x
-            value = work[band.own + at]
+            value = band.values[at]
             magnitude = (abs(value) // work[band.network.step + at] + 1) >> 1
             samples[count] = at, state & 1, magnitude * np.sign(value)
             count += not is_quiet(work, band.own + at, band.wake + at, band.pitch)
@@ -89,7 +89,7 @@ class Sampler(Encoder):
             errors = bands[:, y - MARGIN, x - MARGIN].astype(np.float64)
             errors[0] -= level.low[plane, stripe.rows][y - MARGIN, x - MARGIN]
             errors /= level.units[plane]
-            errors[1:] -= stripe.three(plane, DETAIL)[:, y, x]
+            errors[1:] -= stripe.values[plane][:, y, x]
             self.keep(stripe, plane, REFINE, positions, (errors / stripe.sheets[STEP, y, x]).T)
 
     def keep(self, stripe, plane, task, positions, answers):

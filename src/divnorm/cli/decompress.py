@@ -19,10 +19,7 @@ def run(args: Namespace) -> int:
 
 
 def work(source: Path, suffix: str, *, quality: int | None) -> Product:
-    from divnorm import codec
-
-    data = source.read_bytes()
-    picture = files.Picture(codec.decode(data), codec.read_metadata(data))
+    picture, size = files.read(source), source.stat().st_size
     height, width = picture.pixels.shape[:2]
-    note = f"{width}×{height} from {len(data):,} bytes, {8 * len(data) / (height * width):.3f} bpp"
+    note = f"{width}×{height} from {size:,} bytes, {8 * size / (height * width):.3f} bpp"
     return replace(jobs.image_product(picture, suffix, quality), note=note)

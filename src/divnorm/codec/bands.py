@@ -23,10 +23,12 @@ from divnorm.codec.symbols import (
     tail_bits,
     tail_slope,
 )
+from divnorm.codec.wavelet import Planes
 
 _LAG = 3
-_WIDEST_BUCKET = 2048
-_TAIL_MARGIN = 64
+_WIDEST_BUCKET = 1 << 17
+# How unlikely a decision may be; this bounds what a coefficient costs when the network is wrong.
+_BUCKET_MARGIN, _HALVING_MARGIN = 64, 4096
 
 
 class Band(NamedTuple):
@@ -44,19 +46,21 @@ class Band(NamedTuple):
     tallies: int
     """The first of its quiet contexts."""
     network: Network
+    values: Planes
+    """Its coefficients, laid out like a sheet."""
+    quiet_outputs: Shorts = QUIET_OUTPUTS
 
 
 @kernel
 def code_band(work: Shorts, band: Band, scratch: Shorts, state: Longs, digits: Digits) -> None:
-    """Write the band's sheet to the stream, or fill it from the stream.
+    """Write the band's values to the stream, or fill them in from the stream.
 
     BATCH rows advance together, each _LAG columns behind the one above. No position of such a
     wavefront is a neighbour of another, so the network takes them all at once.
     """
-    network, used = band.network, False
-    for y in range(band.rows):
-        for x in range(band.columns):
-            used |= work[np.uint64(band.own + band.origin + y * band.pitch + x)] != 0
+    network, values, used = band.network, band.values, False
+    for at in range(len(values)):
+        used |= values[at] != 0
     if not code_bit(state, digits, ONE // 2, used):
         return
     positions, slots = np.empty(BATCH, np.int64), np.empty(BATCH, np.int64)
@@ -76,7 +80,7 @@ def code_band(work: Shorts, band: Band, scratch: Shorts, state: Longs, digits: D
             outputs = predict(work, network, positions, count, scratch) if count else 0
             for lane in range(first, last):
                 at = front + lane * (band.pitch - _LAG)
-                quantizer, value = states[lane] & 1, work[np.uint64(at + band.own)]
+                quantizer, value = states[lane] & 1, values[np.uint64(at)]
                 row = slots[lane] * STRIDE
                 given = outputs + row + quantizer * OUTPUTS
                 if row < 0:
@@ -84,38 +88,54 @@ def code_band(work: Shorts, band: Band, scratch: Shorts, state: Longs, digits: D
                     nonzero = _code_quiet(state, digits, TALLIES + 2 * context, value != 0)
                 else:
                     nonzero = code_bit(state, digits, chance(scratch[given + NONZERO]), value != 0)
-                magnitude = 0
+                index = 0
                 if nonzero:
-                    spread = 0 if row < 0 else scratch[row + SPREAD]
+                    source, spread = scratch, scratch[max(row, 0) + SPREAD]
                     if row < 0:
-                        given = STRIDE - OUTPUTS
-                        for index in range(OUTPUTS):
-                            scratch[given + index] = QUIET_OUTPUTS[index]
+                        source, given, spread = band.quiet_outputs, 0, 0
                     step = work[at + network.step]
-                    negative = code_bit(state, digits, chance(scratch[given + NEGATIVE]), value < 0)
-                    magnitude = (quotient(abs(value), step) + 1) >> 1
-                    given += negative
-                    if code_bit(state, digits, chance(scratch[given + ABOVE_ONE]), magnitude > 1):
-                        slope = tail_slope(scratch[given + SLOPE], spread)
-                        magnitude = _code_tail(
-                            state, digits, slope, scratch[given + CENTRE], magnitude
-                        )
-                    else:
-                        magnitude = 1
-                    size = min((2 * magnitude - quantizer) * step, LARGEST)
-                    signed = -size if negative else size
-                    work[at + band.own] = signed
-                    state[DIGEST] = (
-                        state[DIGEST] * 1000003 + signed + (time << 5) + lane
-                    ) & 0xFFFFFFFF
-                states[lane] = NEXT_STATE[states[lane], magnitude & 1]
+                    index = (quotient(abs(value), step) + 1) >> 1
+                    index = _code_index(state, digits, source, given, spread, index, value < 0)
+                    value = (2 * index - (quantizer if index > 0 else -quantizer)) * step
+                    store(work, band.own, values, at, value)
+                    digest = state[DIGEST] * 1000003 + value + (time << 5) + lane
+                    state[DIGEST] = digest & 0xFFFFFFFF
+                states[lane] = NEXT_STATE[states[lane], index & 1]
+
+
+@inlined
+def store(work: Shorts, own: int, values: Planes, at: int, value: int) -> None:
+    """Keep a coefficient in full, and as far as it fits in the sheet that the networks see."""
+    values[np.uint64(at)] = value
+    work[np.uint64(own + at)] = min(max(value, -LARGEST), LARGEST)
+
+
+@inlined
+def _code_index(
+    state: Longs,
+    digits: Digits,
+    outputs: Shorts,
+    at: int,
+    spread: int,
+    magnitude: int,
+    negative: bool,
+) -> int:
+    """Code the sign and magnitude of an index that is not zero, and return the index."""
+    negative = code_bit(state, digits, chance(outputs[at + NEGATIVE]), negative)
+    at += negative
+    if code_bit(state, digits, chance(outputs[at + ABOVE_ONE]), magnitude > 1):
+        slope = tail_slope(outputs[at + SLOPE], spread)
+        magnitude = _code_tail(state, digits, slope, outputs[at + CENTRE], magnitude)
+    else:
+        magnitude = 1
+    return -magnitude if negative else magnitude
 
 
 @inlined
 def _code_quiet(state: Longs, digits: Digits, tally: int, nonzero: bool) -> bool:
     """Code whether an index is nonzero, by how often that was so in like places."""
     seen, total = state[tally], state[tally + 1]
-    nonzero = code_bit(state, digits, quotient(seen << 15, total) + 1, nonzero)
+    nonzero = code_bit(state, digits, min(quotient(seen << 15, total) + 1, ONE - 1), nonzero)
     seen, total = seen + 2 * nonzero, total + 1
     if total == 1 << 15:
         seen, total = (seen + 1) >> 1, total >> 1
@@ -130,10 +150,8 @@ def _code_tail(state: Longs, digits: Digits, slope: int, centre: int, magnitude:
     start = tail_bits(slope, centre, low)
     while True:
         end = tail_bits(slope, centre, low + width)
-        beyond = decay(max(end - start, 0))
-        if width == _WIDEST_BUCKET or not code_bit(
-            state, digits, _bounded(beyond), magnitude >= low + width
-        ):
+        beyond = _bounded(decay(max(end - start, 0)), _BUCKET_MARGIN)
+        if width == _WIDEST_BUCKET or not code_bit(state, digits, beyond, magnitude >= low + width):
             break
         low, start = low + width, end
         width = low - 2
@@ -142,7 +160,7 @@ def _code_tail(state: Longs, digits: Digits, slope: int, centre: int, magnitude:
         middle = tail_bits(slope, centre, low + width)
         upper, beyond = decay(max(middle - start, 0)), decay(max(end - start, 0))
         share = ((upper - beyond + 1) << 16) // (ONE - beyond + 2)
-        if code_bit(state, digits, _bounded(share), magnitude >= low + width):
+        if code_bit(state, digits, _bounded(share, _HALVING_MARGIN), magnitude >= low + width):
             low, start = low + width, middle
         else:
             end = middle
@@ -150,5 +168,5 @@ def _code_tail(state: Longs, digits: Digits, slope: int, centre: int, magnitude:
 
 
 @inlined
-def _bounded(probability: int) -> int:
-    return min(max(probability, _TAIL_MARGIN), ONE - _TAIL_MARGIN)
+def _bounded(probability: int, margin: int) -> int:
+    return min(max(probability, margin), ONE - margin)

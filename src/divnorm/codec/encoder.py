@@ -16,7 +16,7 @@ from divnorm.codec.tuning import Tuning, principal_axes
 from divnorm.codec.wavelet import Planes, analyze, level_shapes
 from divnorm.errors import DivnormError
 
-FINEST, COARSEST = 7 * 256, 25 * 256
+FINEST, COARSEST = 2 * 256, 25 * 256
 """The coarseness beyond which files neither grow nor shrink."""
 
 _MOST_TRIES = 24

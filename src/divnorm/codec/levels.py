@@ -29,9 +29,10 @@ from divnorm.codec.network import Network, Shorts, new_scratch
 from divnorm.codec.rangecoder import Coder
 from divnorm.codec.wavelet import Planes, Shape, band_shape, level_shapes, synthesize
 
-SMALLEST_UNIT = 512
-"""With white at 2²⁴, this keeps every coefficient within a sheet's 16 bits."""
-_LARGEST_UNIT = 1 << 22
+_SMALLEST_UNIT, _LARGEST_UNIT = 16, 1 << 22
+# With white at 2²⁴, a unit of 2⁹ keeps every coefficient within a sheet's 16 bits. Coarse levels
+# stop there, unless that is within five octaves of the finest level and would spoil its precision.
+_ROOMY_EXPONENT, _HEADROOM = 9 * 256, 5 * 256
 _GUESS_THAT_WAKES = 4
 
 
@@ -61,6 +62,7 @@ class Stripe:
         size = (rows.stop - rows.start + 2 * MARGIN, columns + 2 * MARGIN)
         self.sheets = np.zeros((sheet_count(planes), *size), np.int16)
         self.work, self.area = self.sheets.reshape(-1), size[0] * size[1]
+        self.values = np.zeros((planes, 3, *size), np.int32)
         self.scratch = new_scratch()
         for plane in range(planes):
             sheets.load_low(self._low(plane), level.low[plane], rows.start, level.units[plane])
@@ -107,6 +109,7 @@ class Stripe:
             ENERGY * self.area,
             10 * plane,
             self.network(plane, orientation),
+            self.values[plane, orientation].reshape(-1),
         )
 
     def code(self, band: Band, coder: Coder) -> None:
@@ -127,7 +130,7 @@ class Stripe:
                 self.rows.start,
                 low,
                 self.work,
-                self.three(plane, DETAIL),
+                self.values[plane],
                 self.open_refinement(plane),
                 self.level.units[plane],
                 self.network(plane, REFINE),
@@ -185,9 +188,10 @@ def reconstruct(
 def _unit(header: Header, plane: int, depth: int) -> int:
     tilt = header.tilts[4 * min(plane, 1) + depth] if depth < 4 else 0
     exponent = header.coarseness + 16 * tilt - 256 * depth
+    exponent = max(exponent, min(_ROOMY_EXPONENT, header.coarseness - _HEADROOM))
     octaves = max(-(-exponent >> 8), 0)
     unit = int(decay((-exponent & 255) << 8)) << octaves >> 16
-    return min(max(unit, SMALLEST_UNIT), _LARGEST_UNIT)
+    return min(max(unit, _SMALLEST_UNIT), _LARGEST_UNIT)
 
 
 def _writer(picture: Planes) -> Callable[[slice, Planes], None]:

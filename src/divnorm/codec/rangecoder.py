@@ -13,8 +13,8 @@ READING, VALUE, RANGE, CURSOR, DIGEST, TALLIES = range(6)
 QUIET_CONTEXTS = 32
 _PRIOR_TALLY = (1, 256)
 _WINDOW = 4
-# An index takes at most 32 decisions, which average far less than a byte each.
-_MOST_DIGITS_PER_INDEX = 48
+# An index takes at most three decisions of 16 bits and 35 that add up to 250.
+_MOST_DIGITS_PER_INDEX = 40
 
 
 @inlined

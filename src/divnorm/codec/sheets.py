@@ -149,8 +149,8 @@ def list_unsettled(
         near = four_values(work, wake + at - pitch - 1) | four_values(work, wake + at - 1)
         near |= four_values(work, wake + at + pitch - 1)
         here = work[np.uint64(low + at)]
-        across = abs(np.int16(work[np.uint64(low + at + 1)] - here))
-        down = abs(np.int16(work[np.uint64(low + at + pitch)] - here))
+        across = abs(np.int64(np.int16(work[np.uint64(low + at + 1)] - here)))
+        down = abs(np.int64(np.int16(work[np.uint64(low + at + pitch)] - here)))
         positions[count] = at
         count += (near != 0) | (2 * (across + down) > work[np.uint64(steps + at)])
     return count
@@ -162,14 +162,13 @@ def refine(
     top: int,
     low: Planes,
     work: Shorts,
-    details: Shorts,
+    details: Planes,
     offsets: tuple[int, int, int],
     unit: int,
     network: Network,
     scratch: Shorts,
 ) -> None:
-    """Fill a plane's four bands from row `top` on: the decoded values plus the network's guess at
-    their errors."""
+    """Fill a plane's four bands from row `top` on, correcting the errors that can be guessed."""
     pitch, columns = details.shape[2], bands.shape[2]
     positions = np.empty(columns, np.int64)
     for y in range(details.shape[1] - 2 * MARGIN):

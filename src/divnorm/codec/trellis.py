@@ -7,7 +7,7 @@ from llvmlite import ir
 from numpy.typing import NDArray
 
 from divnorm.backends.jit import kernel
-from divnorm.codec.bands import Band
+from divnorm.codec.bands import Band, store
 from divnorm.codec.network import BATCH, SPREAD, STRIDE, Shorts, predict
 from divnorm.codec.simd import Vectors, operation, quotient
 from divnorm.codec.symbols import LARGEST, NEXT_STATE, OUTPUTS, STATES, index_bits, is_quiet
@@ -31,7 +31,7 @@ _BEFORE_ZEROS = _states_before_zeros()
 _UNREACHABLE = 1 << 28
 _DEAREST = 1 << 22
 # Magnitudes are in steps and rates in bits, both in Q8.
-_QUIET_BITS, _QUIET_BITS_PER_INDEX = 9 * 256, 3 * 256
+_QUIET_BITS = 256 * np.array([0, 9, 12, 15, 18])
 _DEAD_ZONE, _QUIET_DEAD_ZONE = 250, 300
 # The squared error that a bit is worth, and the bits that a nonzero index adds to its neighbours.
 _PRICE, _SURCHARGE = 66, 160
@@ -66,7 +66,7 @@ def quantize_band(
     targets: NDArray[np.int32],
     unit: int,
 ) -> None:
-    """Fill the band's sheet with quantized `targets`, of which `unit` makes one in the sheet."""
+    """Fill the band with quantized `targets`, of which `unit` makes one in the sheet."""
     columns, network = band.columns, band.network
     sizes, chosen = np.empty(columns, np.int64), np.empty(columns, np.int64)
     candidates = np.empty((columns, 4), np.int64)
@@ -108,21 +108,16 @@ def quantize_band(
                         costs[state] = moved[state]
                 previous = here
                 size, negative = sizes[here], int(targets[y, here] < 0)
-                most = LARGEST // work[start + here + network.step] if size > 1 << 14 else LARGEST
                 for quantizer in range(2):
-                    below = min((size + (quantizer << 8)) >> 9, (most >> 1) - 1)
+                    below, given = (
+                        (size + (quantizer << 8)) >> 9,
+                        outputs + row + quantizer * OUTPUTS,
+                    )
                     for magnitude in range(below, below + 2):
-                        if row < 0:
-                            bits = (
-                                _QUIET_BITS + _QUIET_BITS_PER_INDEX * (min(magnitude, 4) - 1)
-                                if magnitude
-                                else 0
-                            )
-                        else:
-                            given = outputs + row + quantizer * OUTPUTS
-                            bits = index_bits(
-                                scratch, given, scratch[row + SPREAD], negative, magnitude
-                            )
+                        bits = _QUIET_BITS[min(magnitude, len(_QUIET_BITS) - 1)]
+                        if row >= 0:
+                            spread = scratch[row + SPREAD]
+                            bits = index_bits(scratch, given, spread, negative, magnitude)
                         steps = max(2 * magnitude - quantizer, 0)
                         error = size - (steps << 8)
                         bits += _SURCHARGE if magnitude else 0
@@ -142,6 +137,7 @@ def quantize_band(
             arrival = (chosen[stage] >> state) & 1
             state, odd = _ARRIVALS[state, arrival, 0], _ARRIVALS[state, arrival, 1]
             at = start + visited[stage]
-            work[at + band.own] = candidates[stage, state % 2 * 2 + odd] * work[at + network.step]
+            value = candidates[stage, state % 2 * 2 + odd] * work[at + network.step]
+            store(work, band.own, band.values, at, value)
             zeros = visited[stage] - (visited[stage - 1] if stage else -1) - 1
             state = _BEFORE_ZEROS[zeros % _PERIOD, state]
