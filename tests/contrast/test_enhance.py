@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 from skimage.color import rgb2lab
 
 import divnorm as dn
@@ -80,10 +81,32 @@ def test_degenerate_pictures():
     spike = np.full((300, 300), 0.25)
     spike[150, 150] = 1
     assert difference(dn.enhance(spike), spike).max() < 0.01
-    text = (rng.random((100, 100)) > 0.2).repeat(3, 0).repeat(3, 1).astype(np.uint8) * 255
-    moved = difference(dn.enhance(text), text)
-    assert moved.max() <= 8
-    assert moved.mean() < 0.2
+    far_below_zero = np.full((3, 3), -(2**62))
+    assert np.array_equal(dn.enhance(far_below_zero), far_below_zero)
+
+
+@pytest.mark.parametrize("size", [14, 60])
+def test_black_and_white_text_stays(size):
+    page = Image.new("1", (600, 600), "white")
+    lines = "\n".join("The quick brown fox jumps. " * (1 + line % 3) for line in range(20))
+    ImageDraw.Draw(page).text((70, 70), lines, "black", font_size=size)
+    text = np.asarray(page.convert("L"))
+    for picture in (text, 255 - text):
+        assert difference(dn.enhance(picture), picture).max() <= 1
+
+
+@pytest.mark.parametrize(("dtype", "unit"), [("f2", 60), ("f4", 1), ("f8", 1e30)])
+def test_radiance_keeps_its_shadows_and_hues_beside_a_lamp(photo, dtype, unit):
+    light = srgb_to_linear(photo / 255) + 0.01
+    light[:8, :8] = 1000
+    light = (unit * light).astype(dtype)
+    result = dn.enhance(light, rgb_space=RGBSpace([0, 1]))
+    assert result.dtype == light.dtype
+    gain = result.astype(float) / light
+    assert 0.25 < gain.min() < gain.max() < 4
+    assert np.allclose(gain[..., 0], gain[..., 2], rtol=2e-3)
+    before, after = (np.median(abs(np.diff(np.log(x[..., 1] * 1.0)))) for x in (light, result))
+    assert after > 1.1 * before
 
 
 def test_types_agree(photo, enhanced):

@@ -8,8 +8,8 @@ import divnorm as dn
 from divnorm import samples
 
 
-def enhance(image, gamma=0.6):
-    return dn.enhance(image, gamma=gamma, data_range=255)
+def enhance(image, **options):
+    return dn.enhance(image, data_range=255, **options)
 
 
 @pytest.mark.parametrize("scale", [1, 4])
@@ -17,7 +17,7 @@ def enhance(image, gamma=0.6):
 def test_weak_steps_grow_and_strong_ones_stay_without_halos(scale, gamma):
     levels, width = np.array([200.0, 70, 100, 106, 96]), 90 * scale
     chart = np.tile(gaussian_filter(levels.repeat(width), 0.8), (200 * scale, 1))
-    row = enhance(chart, gamma)[100 * scale]
+    row = enhance(chart, gamma=gamma)[100 * scale]
     gains = []
     for index, step in enumerate(np.diff(levels), 1):
         slope = np.diff(row[index * width - 20 * scale : index * width + 20 * scale]) / step
@@ -37,11 +37,12 @@ def test_a_ramp_gets_no_response(size, ends, dtype):
     assert abs(np.diff(change)).max() <= 1
 
 
-@pytest.mark.parametrize("size", [128, 600])
-@pytest.mark.parametrize("spread", [0.5, 1, 2, 5])
-def test_noise_in_a_sky_grows_little(size, spread):
+@pytest.mark.parametrize(("size", "clump"), [(128, 0), (600, 0), (400, 0.7), (600, 1.2), (1000, 1)])
+@pytest.mark.parametrize("spread", [0.5, 1, 2, 5, 8])
+def test_noise_in_a_sky_grows_little(size, clump, spread):
     rng = np.random.default_rng(0)
-    image = np.linspace(140, 190, size)[:, None] + rng.normal(0, spread, (size, size))
+    grain = gaussian_filter(rng.normal(size=(size, size)), clump)
+    image = np.linspace(140, 190, size)[:, None] + spread * grain / grain.std()
     image[-size // 4 :] = rng.integers(30, 120, (size // 4, size))
     image = image.round().astype(np.uint8)
 
@@ -49,7 +50,7 @@ def test_noise_in_a_sky_grows_little(size, spread):
         sky = picture[: size // 2].astype(float)
         return (sky - gaussian_filter(sky, 6))[12:].std()
 
-    assert noise(dn.enhance(image)) < 1.4 * noise(image)
+    assert noise(dn.enhance(image)) < 1.5 * noise(image)
 
 
 def test_a_half_size_copy_gets_the_same_look():

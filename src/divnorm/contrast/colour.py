@@ -37,7 +37,7 @@ def luminance_to_lightness(luminance: NDArray[Any]) -> NDArray[Any]:
 _LIGHTNESS = luminance_to_lightness(np.arange(_LIGHTNESS_STEPS + 2) / _LIGHTNESS_STEPS).astype("f4")
 
 
-class Picture:
+class Colours:
     """Gray or RGB pixels, as (H, W, 1 or 3), with what their values mean."""
 
     def __init__(self, pixels: NDArray[Any], black: float, white: float, space: RGBSpace) -> None:

@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from divnorm.contrast.colour import Picture
+from divnorm.contrast.colour import Colours
+from divnorm.contrast.depth import used_range, widened_range
 from divnorm.contrast.normalized import check_gamma
 from divnorm.contrast.pooled import pooled_change
-from divnorm.contrast.pyramid import for_strips
+from divnorm.contrast.pyramid import Plane, Rows, for_strips
+from divnorm.contrast.radiance import OVERSHOOT, in_stops
 from divnorm.contrast.rgb_space import SRGB, RGBSpace
 from divnorm.errors import DivnormError
-from divnorm.pixels import DataRange, PixelFormat, check_image
+from divnorm.pixels import DataRange, check_image
 
 if TYPE_CHECKING:
     from divnorm.model.parameters import Model
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 def enhance(
     image: ArrayLike,
     *,
-    gamma: float = 0.6,
+    gamma: float = 0.55,
     method: Literal["pooled", "paper"] = "pooled",
     model: "Model | None" = None,
     channel_axis: int | None = None,
@@ -49,6 +51,7 @@ def enhance(
         range widen it; they are never clipped.
     rgb_space
         What the values mean, if they are not sRGB. Integers then span their type's range.
+        Linear floats above 1.25, with no `data_range`, are radiance and are enhanced in stops.
 
     Returns
     -------
@@ -68,53 +71,37 @@ def enhance(
         raise DivnormError(f'method must be "pooled" or "paper", not {method!r}')
     if model is not None and method != "paper":
         raise DivnormError('only method="paper" takes a model; pass that too, or leave model out')
-    array, layout = check_image(image, channel_axis=channel_axis, data_range=data_range)
+    unbounded = rgb_space is not None and rgb_space.is_linear and data_range is None
+    unbounded = unbounded and np.asarray(image).dtype.kind == "f"
+    array, layout = check_image(
+        image, channel_axis=channel_axis, data_range=1 if unbounded else data_range
+    )
     if gamma == 1 or array.dtype.kind == "b":
         return array.copy()
 
-    pixels, alpha = layout.split(array)
-    guess_depth = data_range is None and rgb_space is None
-    black, white = _working_range(pixels, layout, guess_depth)
-    picture = Picture(pixels, black, white, rgb_space or SRGB)
-    lightness = picture.lightness()
-    if method == "pooled":
-        change = pooled_change(lightness, picture, float(gamma))
-    else:
+    def change_of(plane: Plane, colours: Colours | None = None) -> Rows:
+        if method == "pooled":
+            return pooled_change(plane, float(gamma), colours)
         from divnorm.contrast.paper import paper_change  # SciPy is slow to import.
 
-        change = paper_change(lightness, float(gamma), model)
+        return paper_change(plane, float(gamma), model)
+
+    pixels, alpha = layout.split(array)
+    if unbounded and pixels.max() > OVERSHOOT:
+        return layout.join(in_stops(pixels, change_of), alpha)
+    if data_range is None and rgb_space is None and array.dtype.kind != "f":
+        black, white = used_range(pixels)
+    else:
+        black, white = widened_range(pixels, layout.black, layout.white)
+    colours = Colours(pixels, black, white, rgb_space or SRGB)
+    lightness = colours.lightness()
+    change = change_of(lightness, colours)
 
     result = np.empty(array.shape, array.dtype)
     out, out_alpha = layout.split(result)
     for_strips(
-        lambda rows: picture.relit(rows, lightness[rows], change(rows), out[rows]), out.shape
+        lambda rows: colours.relit(rows, lightness[rows], change(rows), out[rows]), out.shape
     )
     if out_alpha is not None:
         out_alpha[...] = alpha
     return result
-
-
-def _working_range(
-    pixels: NDArray[Any], layout: PixelFormat, guess_depth: bool
-) -> tuple[float, float]:
-    """Return the values of black and white."""
-    if pixels.dtype.itemsize == 1 and guess_depth:
-        return layout.black, layout.white
-    low, high = float(pixels.min()), float(pixels.max())
-    black, white = min(layout.black, low), max(layout.white, high)
-    if pixels.dtype.kind == "f":
-        return black, white
-    if not guess_depth:
-        return max(black, np.iinfo(pixels.dtype).min), min(white, np.iinfo(pixels.dtype).max)
-
-    # Cameras and microscopes store 10, 12 or 14 bits in wider integers, some below zero.
-    bits = max(8, int(high - min(low, 0)).bit_length())
-    bits += bits % 2
-    if low < 0 and bits >= 8 * pixels.dtype.itemsize:
-        return layout.black, layout.white
-    if low < 0:
-        return low, max(high, low + 255)
-    # A dark picture that was widened from 8 bits has only multiples of 257.
-    if bits < 16 and not any((part % 257).any() for part in (pixels[0], pixels)):
-        bits = 16
-    return 0, min(layout.white, 2**bits - 1)

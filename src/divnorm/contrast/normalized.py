@@ -28,6 +28,11 @@ _MEAN_OCTAVES = 4
 _GRAIN = 7.0
 _GRAIN_DECAY = 9
 _GRAIN_SHARE = 0.2
+# Cameras clump their grain, so that it reaches this many levels. It still has less than this share
+# of level 1's energy in level 3, where texture has as much; and level 1's is less than this.
+_CLUMP_LEVELS = 3
+_CLUMP_SHARE = 0.35
+_CLUMP_ENERGY = 100.0
 # The share of the boost that pure grain gets.
 _GRAIN_BOOST = 0.18
 # The energy of rounding to 8 bits. Boosting it would show as banding.
@@ -61,7 +66,11 @@ class Normalized:
             children = self._energies[-1] + (0 if children is None else shrink(children))
             self.levels.append(shrink(self.base))
             self._energies.append(shrink(self.base, energy=True))
-        self._energies.append(shrink(shrink(self.base), energy=True))
+        coarser = self.base
+        while len(self._energies) <= max(len(self.levels), _CLUMP_LEVELS):
+            coarser = shrink(coarser)
+            self._energies.append(shrink(coarser, energy=True))
+        self._unclumped = _unclumped(self._energies)
 
         self.slopes = slopes(self.base)
         self._slope_energy = product(self.slopes, self.slopes)
@@ -158,7 +167,20 @@ class Normalized:
         own, parent = self._energies[level : level + 2]
         noise = _ROUNDING + _GRAIN / _GRAIN_DECAY**level + _GRAIN_SHARE * shrink(own)
         odds = np.square(parent / noise)
-        return grow((odds + _GRAIN_BOOST) / (odds + 1), own.shape)
+        share = odds / (odds + 1)
+        if level < _CLUMP_LEVELS:
+            share *= self._unclumped[level]
+        return grow(_GRAIN_BOOST + (1 - _GRAIN_BOOST) * share, own.shape)
+
+
+def _unclumped(energies: list[Plane]) -> list[Plane]:
+    """Return how likely each place is to hold more than clumped grain, for levels 0 to 2."""
+    fine = np.minimum(shrink(shrink(energies[1])), _CLUMP_ENERGY)
+    odds = np.square(np.square(energies[3] / (_CLUMP_SHARE * fine + 0.01)))
+    shares = [odds / (odds + 1)]
+    for finer in energies[2], energies[1]:
+        shares.insert(0, grow(shares[0], finer.shape))
+    return shares
 
 
 def _pool(energy: Plane) -> Plane:

@@ -38,6 +38,11 @@ class RGBSpace:
         if matrix.shape != (3, 3) or not np.isfinite(matrix).all():
             raise DivnormError("an RGB space's to_srgb is a 3×3 matrix of finite numbers")
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether the values are about proportional to light."""
+        return bool(np.median(np.asarray(self.curve)) > 0.45)
+
 
 def srgb_to_linear(values: NDArray[Any]) -> NDArray[Any]:
     """Return the linear light of sRGB values from 0 to 1."""

@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from divnorm.contrast.normalized import Normalized, boost_curve, check_gamma
 from divnorm.contrast.pyramid import Plane, Rows, assemble, for_strips
-from divnorm.contrast.rgb_space import SRGB_LUMINANCE, linear_to_srgb, srgb_to_linear
+from divnorm.contrast.radiance import STOP, black_level, luminance, sample
+from divnorm.contrast.rgb_space import linear_to_srgb, srgb_to_linear
 from divnorm.pixels import PixelFormat, black_and_white, check_layout, finite_extremes
 
-# One stop is about this many gray levels around mid gray, which gives the model its usual unit.
-_STOP = 32.0
 # Light up to this many times black has little colour.
 _COLOURLESS = 8
 # Eq. 15, with the σ that stays as it is.
@@ -28,7 +27,6 @@ _LEAST_STOPS = 5.0
 _MEAN = 0.43
 _BENDS = 0.625, 1.25
 _SATURATION = 0.8
-_SAMPLES = 40_000
 
 
 def tonemap(
@@ -77,32 +75,21 @@ def tonemap(
         scaled: Plane = (planes.clip(0) / peak).astype(np.float32, copy=False)
         return scaled
 
-    luminance = assemble(lambda rows: _luminance(light(rows)), out.shape[:2])
-    lit = _sample(luminance)
-    black = _black(_luminance(np.moveaxis(_sample(pixels), 2, 0).astype(float) / peak))
-    plane = assemble(lambda rows: _STOP * np.log2(luminance[rows] + black), luminance.shape)
-    plane = assemble(_compressed(plane, _STOP * np.log2(2 * black), float(gamma)), plane.shape)
-    curve = _display_curve(_sample(plane)[lit >= min(black, lit.max())])
+    brightness = assemble(lambda rows: luminance(light(rows)), out.shape[:2])
+    lit = sample(brightness)
+    black = black_level(luminance(np.moveaxis(sample(pixels), 2, 0).astype(float) / peak))
+    plane = assemble(lambda rows: STOP * np.log2(brightness[rows] + black), brightness.shape)
+    plane = assemble(_compressed(plane, STOP * np.log2(2 * black), float(gamma)), plane.shape)
+    curve = _display_curve(sample(plane)[lit >= min(black, lit.max())])
 
     def show(rows: slice) -> None:
-        shown = srgb_to_linear(curve(plane[rows])) * luminance[rows] / (luminance[rows] + black)
+        shown = srgb_to_linear(curve(plane[rows])) * brightness[rows] / (brightness[rows] + black)
         out[rows] = np.moveaxis(
             linear_to_srgb(_coloured(shown, light(rows) + _COLOURLESS * black)), 0, 2
         )
 
     for_strips(show, plane.shape)
     return result.clip(0, 1, out=result)
-
-
-def _black(samples: NDArray[Any]) -> float:
-    """Return the luminance below which there is nothing to show."""
-    positive, negative = samples[samples > 0], samples[samples < 0]
-    if positive.size == 0:
-        return 1e-6
-    shadows, median = np.quantile(positive, [0.02, 0.5]).tolist()
-    # Negative light shows how much noise there is.
-    noise = -2 * float(np.median(negative)) if negative.size else 0
-    return float(max(np.clip(max(shadows / 10, noise), median / 2**30, median / 2**9), 1e-30))
 
 
 def _compressed(plane: Plane, black: float, gamma: float) -> Rows:
@@ -113,7 +100,7 @@ def _compressed(plane: Plane, black: float, gamma: float) -> Rows:
     gain = normalized.confined(normalized.anchored_gain(target))
 
     low, high = np.quantile(base[base >= min(black, base.max())], [0.01, 0.99]).tolist()
-    kept = max((high - low) / (_EASY_STOPS * _STOP), 1) ** (_RANGE_STRENGTH * (gamma - 1))
+    kept = max((high - low) / (_EASY_STOPS * STOP), 1) ** (_RANGE_STRENGTH * (gamma - 1))
     anchor = (kept - 1) * (np.maximum(base, low) - high)
     pull = _PULL * normalized.busyness()
     change = normalized.refine(normalized.integrate(gain, anchor, pull), gain)
@@ -124,8 +111,8 @@ def _display_curve(samples: Plane) -> Callable[[Plane], Plane]:
     """Return the curve from log luminance to sRGB gray that spreads these samples well."""
     darkest, dark, bright, brightest = np.quantile(samples, [0.003, 0.03, 0.97, 0.997]).tolist()
     # Large regions, such as a window, keep clear of the curve's flat ends.
-    low, high = min(darkest, dark - _STOP), max(brightest, bright + _STOP)
-    centre, span = (low + high) / 2, max(high - low, _LEAST_STOPS * _STOP)
+    low, high = min(darkest, dark - STOP), max(brightest, bright + STOP)
+    centre, span = (low + high) / 2, max(high - low, _LEAST_STOPS * STOP)
 
     def curve(plane: Plane, bend: float) -> Plane:
         spread = ((plane - centre) * (2 / span)).clip(-8, 8)
@@ -142,19 +129,7 @@ def _display_curve(samples: Plane) -> Callable[[Plane], Plane]:
 def _coloured(shown: Plane, light: Plane) -> Plane:
     """Return planes of the luminance `shown` and the hue of `light`, paled to fit the display."""
     tint = light**_SATURATION
-    tint = tint / np.maximum(_luminance(tint), 1e-30) - 1
+    tint = tint / np.maximum(luminance(tint), 1e-30) - 1
     excess = shown * tint.max(axis=0) / (1.000001 - shown)
     fitted: Plane = shown * (1 + tint / np.sqrt(np.sqrt(1 + np.square(excess * excess))))
     return fitted.clip(0, 1)
-
-
-def _luminance(planes: Plane) -> Plane:
-    if len(planes) == 1:
-        return planes.reshape(planes.shape[1:])
-    total: Plane = np.einsum("c,cyx->yx", SRGB_LUMINANCE.astype(np.float32), planes)
-    return total
-
-
-def _sample(plane: Plane) -> Plane:
-    step = int((plane.shape[0] * plane.shape[1] / _SAMPLES) ** 0.5) + 1
-    return plane[::step, ::step]
