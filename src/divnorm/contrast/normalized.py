@@ -31,8 +31,10 @@ _GRAIN_SHARE = 0.2
 # Cameras clump their grain, so that it reaches this many levels. It still has less than this share
 # of level 1's energy in level 3, where texture has as much; and level 1's is less than this.
 _CLUMP_LEVELS = 3
-_CLUMP_SHARE = 0.35
+_CLUMP_SHARE = 0.3
 _CLUMP_ENERGY = 100.0
+# How much a clear sky may brighten from one side of the picture to the other.
+_SKY_SPAN = 60.0
 # The share of the boost that pure grain gets.
 _GRAIN_BOOST = 0.18
 # The energy of rounding to 8 bits. Boosting it would show as banding.
@@ -67,7 +69,7 @@ class Normalized:
             self.levels.append(shrink(self.base))
             self._energies.append(shrink(self.base, energy=True))
         coarser = self.base
-        while len(self._energies) <= max(len(self.levels), _CLUMP_LEVELS):
+        while len(self._energies) <= max(len(self.levels), _CLUMP_LEVELS + 1):
             coarser = shrink(coarser)
             self._energies.append(shrink(coarser, energy=True))
         self._unclumped = _unclumped(self._energies)
@@ -176,7 +178,10 @@ class Normalized:
 def _unclumped(energies: list[Plane]) -> list[Plane]:
     """Return how likely each place is to hold more than clumped grain, for levels 0 to 2."""
     fine = np.minimum(shrink(shrink(energies[1])), _CLUMP_ENERGY)
-    odds = np.square(np.square(energies[3] / (_CLUMP_SHARE * fine + 0.01)))
+    # A smooth sky's energy is four times as large in each next level, and is no texture.
+    shading = np.minimum(grow(energies[4], fine.shape) / 4, _SKY_SPAN**2 / (4 * fine.size))
+    coarse = np.maximum(energies[3] - shading, energies[3] / 5)
+    odds = np.square(np.square(coarse / (_CLUMP_SHARE * fine + 0.01)))
     shares = [odds / (odds + 1)]
     for finer in energies[2], energies[1]:
         shares.insert(0, grow(shares[0], finer.shape))
