@@ -85,4 +85,4 @@ def test_a_scheduler_that_does_not_answer(capsys, monkeypatch):
 def test_the_extra_is_named(capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert cli.run(["enhance", "in", "-o", "out", "--scheduler", "unused"]) == 1
-    assert "divnorm[dask]" in capsys.readouterr().err
+    assert 'pip install ".[dask]"' in capsys.readouterr().err

@@ -28,7 +28,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from PIL.ExifTags import Base
 
-from divnorm import cli, files
+from divnorm import cli, enhance, files
 
 # The ways from an image file to an image file, as the commands to run in turn.
 ROUTES = {
@@ -290,6 +290,26 @@ def test_floats_far_above_one_are_not_clipped(tmp_path, suffix):
     assert run("transform", source, "-o", tmp_path / "c.npz") == 0
     assert run("inverse", tmp_path / "c.npz", "-o", tmp_path / f"c{suffix}") == 0
     assert difference(files.read(tmp_path / f"c{suffix}").pixels, light) < 0.05
+
+
+@pytest.mark.parametrize(("dtype", "black", "step"), [("u2", 0, 16), ("i2", -1000, 4)])
+def test_instrument_data_keeps_its_scale_in_tiff_and_fills_a_jpeg(tmp_path, dtype, black, step):
+    gray, source = scene()[..., 1], tmp_path / "a.tif"
+    gray[0, :2] = 0, 255
+    tifffile.imwrite(source, black + step * gray.astype(dtype))
+    assert run("enhance", source, "-o", tmp_path / "b.tif", "--compare") == 0
+    assert run("enhance", source, "-o", tmp_path / "b.jpg") == 0
+    result = (tifffile.imread(tmp_path / "b.tif") - black) / step
+    assert 0 < difference(result, gray) < 15
+    assert difference(displayed(tmp_path / "b.jpg")[..., 0], result) < 2
+    assert difference(displayed(tmp_path / "b.tif.compare.jpg")[:, :56, 0], gray) < 2
+
+
+def test_a_dark_16_bit_file_tagged_srgb_is_not_taken_for_14_bits(tmp_path):
+    dark = deep_scene() // 4
+    files.write(tmp_path / "a.png", files.Picture(dark, {"icc": SRGB}))
+    assert run("enhance", tmp_path / "a.png", "-o", tmp_path / "b.png") == 0
+    assert_array_equal(imagecodecs.imread(tmp_path / "b.png"), enhance(dark, data_range=65535))
 
 
 def test_a_fitted_model_serves_transform_and_enhance(tmp_path):

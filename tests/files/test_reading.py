@@ -29,7 +29,8 @@ from PIL import Image, ImageCms
 
 import divnorm as dn
 from divnorm import DivnormError, files
-from divnorm.files.containers import jxl_size, webp_chunks, webp_size
+from divnorm.files.boxes import jxl_size
+from divnorm.files.containers import webp_chunks, webp_size
 
 
 @pytest.fixture
@@ -322,7 +323,7 @@ def test_exr_layers_are_not_mistaken_for_alpha(tmp_path):
 def test_heic_names_its_extra(monkeypatch, read_bytes):
     data = files.encode(files.Picture(scene()), ".heic")
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    with pytest.raises(DivnormError, match=r"divnorm\[heic\]"):
+    with pytest.raises(DivnormError, match=r"extra .heic.*\.\[heic\]"):
         read_bytes(data)
 
 

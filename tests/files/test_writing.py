@@ -20,6 +20,7 @@ from image_files import (
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL.ExifTags import GPS, IFD, Base
+from PIL.PngImagePlugin import PngInfo
 
 from divnorm import DivnormError, files
 from divnorm.files import Picture
@@ -79,6 +80,63 @@ def test_depth_survives_as_far_as_the_format_goes(written, suffix):
     pixels = files.read(written(Picture(deep_scene()), suffix)).pixels
     assert pixels.dtype == np.uint16
     assert len(np.unique(pixels)) > 256
+
+
+@pytest.mark.parametrize("pixels", [deep_scene(), with_alpha(deep_scene())])
+def test_a_deep_avif_keeps_both_its_depth_and_its_metadata(written, pixels):
+    metadata = {"exif": camera_exif()[6:], "icc": PROFILES["p3"], "xmp": b"<x/>"}
+    path = written(Picture(pixels, metadata), ".avif")
+    back, image = files.read(path).pixels, opened(path)
+    assert back.dtype == np.uint16
+    assert difference(back, pixels) < 2.5 * 257
+    assert (image.info["icc_profile"], image.info["xmp"]) == (PROFILES["p3"], b"<x/>")
+    assert image.getexif()[Base.Make] == "Maker"
+
+
+@pytest.mark.parametrize("suffix", [".png", ".avif"])
+def test_hdr_codes_survive(written, suffix):
+    first = files.read(written(Picture(deep_scene(), {"cicp": bytes([9, 16, 0, 1])}), ".png"))
+    assert files.read(written(first, suffix)).metadata == first.metadata
+
+
+@pytest.mark.parametrize("between", [".jpg", ".png", ".tif"])
+def test_iptc_survives(tmp_path, written, between):
+    iptc = b"\x1c\2\x74\0\x08(c) Mine"
+    resources = b"8BIM\4\x0c\2ab\0\0\0\0\5thumb\0" + b"8BIM\4\4\0\0\0\0\0\x0d" + iptc + b"\0"
+    segment = b"\xff\xed" + (16 + len(resources)).to_bytes(2) + b"Photoshop 3.0\0" + resources
+    picture = files.read(put(tmp_path / "a.jpg", scene(), extra=segment))
+    image = opened(written(files.read(written(picture, between)), ".jpg"))
+    assert image.info["photoshop"] == {0x0404: iptc}
+
+
+def test_texts_survive(tmp_path, written):
+    texts = PngInfo()
+    texts.add_text("Copyright", "© 写真")
+    texts.add_text("Comment", "café")
+    picture = files.read(put(tmp_path / "a.png", scene(), pnginfo=texts))
+    assert opened(written(picture, ".png")).text == {"Copyright": "© 写真", "Comment": "café"}
+    by_jpeg = files.read(written(picture, ".jpg"))
+    assert opened(written(by_jpeg, ".png")).text == {"Comment": "café"}
+
+
+@pytest.mark.parametrize("unit", ["none", "centimeter"])
+def test_tiff_keeps_a_microscopes_scale(tmp_path, written, unit):
+    scale = {"resolution": (6.25, 6.25), "resolutionunit": unit, "metadata": {"unit": "um"}}
+    tifffile.imwrite(tmp_path / "a.tif", deep_scene()[..., 0], imagej=True, **scale)
+    path = written(files.read(tmp_path / "a.tif"), ".tif")
+    with tifffile.TiffFile(tmp_path / "a.tif") as before, tifffile.TiffFile(path) as after:
+        assert after.pages[0].resolution == (6.25, 6.25)
+        assert after.pages[0].resolutionunit == before.pages[0].resolutionunit
+        assert after.imagej_metadata["unit"] == "um"
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "i4", "f2", "f8"])
+def test_tiff_is_compressed_in_strips_that_others_read(written, dtype):
+    pixels = photograph().astype(dtype)
+    path = written(Picture(pixels), ".tif")
+    assert path.stat().st_size < 0.8 * pixels.nbytes
+    for read in (tifffile.imread, imagecodecs.imread, lambda path: files.read(path).pixels):
+        assert_array_equal(read(path), pixels, strict=True)
 
 
 @pytest.mark.parametrize("suffix", WITH_METADATA)

@@ -6,10 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import divnorm as dn
 from divnorm import files
 from divnorm.batch import Product
 from divnorm.cli import jobs, options
+from divnorm.contrast.depth import used_range
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -42,9 +45,18 @@ def work(
         _start_numba()
         before = reading.result()
     space = files.rgb_space(before)
-    pixels = dn.enhance(before.pixels, data_range=before.data_range, rgb_space=space, **chosen)
+    data_range = None if space and space.is_linear else before.data_range
+    pixels = dn.enhance(before.pixels, data_range=data_range, rgb_space=space, **chosen)
     after = files.Picture(pixels, before.metadata)
-    return jobs.image_product(after, suffix, quality, before if compare else None)
+    pair = [before, after]
+    # Instruments fill only part of their type's range, which would be almost black in 8 bits.
+    if space is None and pixels.itemsize > 1:
+        integers = pixels.dtype.kind != "f"
+        shallow = integers and files.WRITABLE[suffix.lower()].dtypes == (np.uint8,)
+        if (shallow or compare) and (span := used_range(before.colour) if integers else data_range):
+            pair = [files.stretch(picture, *span) for picture in pair]
+            after = pair[1] if shallow else after
+    return jobs.image_product(after, suffix, quality, pair if compare else None)
 
 
 def _start_numba() -> None:

@@ -5,10 +5,9 @@ import logging
 import pickle
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 
 import divnorm as dn
@@ -17,6 +16,7 @@ from divnorm.backends.threads import get_threads
 from divnorm.cli import options
 from divnorm.cli.console import say
 from divnorm.errors import DivnormError
+from divnorm.files.extras import import_extra
 
 _CONNECT_SECONDS = 10
 
@@ -105,10 +105,13 @@ def run(
 
 
 def image_product(
-    picture: files.Picture, suffix: str, quality: int | None, before: files.Picture | None = None
+    picture: files.Picture,
+    suffix: str,
+    quality: int | None,
+    pair: Sequence[files.Picture] | None = None,
 ) -> batch.Product:
-    """Encode a job's result and, given the picture from `before`, a comparison with it."""
-    comparison = files.encode(files.side_by_side(before, picture), ".jpg") if before else None
+    """Encode a job's result and, given a before-and-after `pair`, a comparison of the two."""
+    comparison = files.encode(files.side_by_side(*pair), ".jpg") if pair else None
     return batch.Product(files.encode(picture, suffix, quality=quality), comparison=comparison)
 
 
@@ -139,10 +142,7 @@ def workers(scheduler: str | None) -> Iterator[tuple[Executor, int]]:
         yield pool, width
         pool.shutdown()  # Not on errors: Ctrl-C must not wait for the jobs under way.
         return
-    try:
-        distributed = import_module("distributed")
-    except ImportError as error:
-        raise DivnormError("--scheduler needs an extra: pip install 'divnorm[dask]'") from error
+    distributed = import_extra("distributed", "dask", "--scheduler")
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # We report failures.
     try:
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)

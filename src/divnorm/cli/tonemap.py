@@ -33,4 +33,4 @@ def work(
     metadata = {key: data for key, data in before.metadata.items() if key != "icc"}
     after = files.Picture(dn.tonemap(before.pixels, **chosen), metadata)
     after = files.to_depth(after, [np.uint16])
-    return jobs.image_product(after, suffix, quality, before if compare else None)
+    return jobs.image_product(after, suffix, quality, (before, after) if compare else None)

@@ -10,8 +10,8 @@ from divnorm.contrast.depth import used_range, widened_range
 from divnorm.contrast.normalized import check_gamma
 from divnorm.contrast.pooled import pooled_change
 from divnorm.contrast.pyramid import Plane, Rows, for_strips
-from divnorm.contrast.radiance import OVERSHOOT, in_stops
-from divnorm.contrast.rgb_space import SRGB, RGBSpace
+from divnorm.contrast.radiance import in_stops
+from divnorm.contrast.rgb_space import OVERSHOOT, SRGB, RGBSpace
 from divnorm.errors import DivnormError
 from divnorm.pixels import DataRange, check_image
 

@@ -9,9 +9,6 @@ from numpy.typing import NDArray
 from divnorm.contrast.pyramid import Plane, Rows, assemble
 from divnorm.contrast.rgb_space import SRGB_LUMINANCE
 
-OVERSHOOT = 1.25
-"""Floats up to here are a display's values, overshot by filtering. Brighter ones are radiance."""
-
 STOP = 32.0
 """One stop is about this many gray levels around mid gray, which gives the model its usual unit."""
 

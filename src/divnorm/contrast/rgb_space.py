@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from divnorm.errors import DivnormError
 
 SRGB_LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
+OVERSHOOT = 1.25
+"""Floats up to here are a display's values, overshot by filtering. Brighter ones are radiance."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
-from divnorm.contrast.rgb_space import RGBSpace, srgb_to_linear
+from divnorm.contrast.rgb_space import OVERSHOOT, SRGB, RGBSpace, srgb_to_linear
 from divnorm.errors import DivnormError
 from divnorm.files.picture import Picture, flatten, rescale, stack
 from divnorm.files.profiles import make_profile
@@ -17,12 +17,10 @@ from divnorm.pixels import finite_extremes
 _PERCEPTUAL, _RELATIVE = 0, 1
 _NO_OPTIMIZATION = 0x100
 _CODES = np.linspace(0, 1, 4096, dtype=np.float32)
-# Floats up to here are overshoot from filtering, which an integer format may clip.
-_BRIGHTEST_OVERSHOOT = 1.25
 
 
 def rgb_space(picture: Picture) -> RGBSpace | None:
-    """Return what the picture's values mean, as `enhance` takes it; None for sRGB."""
+    """Return what the picture's values mean, as `enhance` takes it; None if it has no profile."""
     icc = picture.metadata.get("icc")
     return None if icc is None else _measure(icc, picture.is_gray)
 
@@ -34,7 +32,7 @@ def to_srgb(picture: Picture) -> NDArray[Any]:
 
 def in_srgb(picture: Picture) -> Picture:
     """Convert to sRGB, keeping the alpha."""
-    if rgb_space(picture) is None:
+    if rgb_space(picture) in (None, SRGB):
         return Picture(picture.pixels, _retagged(picture, None))
     return _convert(picture, None)
 
@@ -65,13 +63,13 @@ def to_depth(picture: Picture, dtypes: Sequence[Any]) -> Picture:
     dtype = np.dtype(dtypes[-1])
     if dtype.kind != "f" and pixels.dtype.kind == "f":
         _, brightest = finite_extremes(pixels)
-        if brightest > _BRIGHTEST_OVERSHOOT:
+        if brightest > OVERSHOOT:
             raise DivnormError(
                 f"values reach {brightest:g}, and this format ends at 1; "
                 "write .exr or .tif, or use `divnorm tonemap`"
             )
     space = rgb_space(picture)
-    if dtype.kind != "f" and space is not None and np.median(np.asarray(space.curve)) > 0.45:
+    if dtype.kind != "f" and space is not None and space.is_linear:
         # Linear light in fewer bits would band in the shadows.
         picture = _convert(picture, _with_gamma(picture, space))
     return Picture(rescale(picture.pixels, dtype), picture.metadata)
@@ -115,7 +113,7 @@ def _with_gamma(picture: Picture, space: RGBSpace) -> bytes | None:
 
 
 @lru_cache(16)
-def _measure(icc: bytes, gray: bool) -> RGBSpace | None:
+def _measure(icc: bytes, gray: bool) -> RGBSpace:
     """Probe a profile with a gray ramp and the primaries, which works for table profiles too."""
     linear = make_profile(1.0)
     ramp = np.repeat(_CODES[None, :, None], 1 if gray else 3, axis=-1)
@@ -129,7 +127,7 @@ def _measure(icc: bytes, gray: bool) -> RGBSpace | None:
     is_srgb = np.allclose(primaries, np.eye(3), atol=2e-3) and np.allclose(
         curve, srgb_to_linear(_CODES), rtol=5e-3, atol=1e-4
     )
-    return None if is_srgb else RGBSpace(curve, primaries)
+    return SRGB if is_srgb else RGBSpace(curve, primaries)
 
 
 def _transform(colour: NDArray[Any], source: bytes | None, target: bytes | None) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""The segments, chunks and boxes in which JPEG, PNG, WebP and JPEG XL keep their metadata.
+"""The segments and chunks in which JPEG, PNG and WebP keep their metadata.
 
 The libraries that code these formats at every bit depth do not pass EXIF through unchanged.
 """
@@ -9,10 +9,12 @@ from collections.abc import Iterator
 
 from divnorm.errors import DivnormError
 from divnorm.files.exif import EXIF_PREFIX
+from divnorm.files.picture import TEXTS
 
 XMP_PREFIX = b"http://ns.adobe.com/xap/1.0/\0"
-JXL_CONTAINER = b"\0\0\0\x0cJXL \r\n\x87\n"
-TRUNCATED = "the file is truncated"
+PHOTOSHOP_PREFIX = b"Photoshop 3.0\0"
+_IPTC_RESOURCE = b"8BIM\4\4"
+_TRUNCATED = "the file is truncated"
 _LARGEST_SEGMENT = 65533
 
 
@@ -30,7 +32,7 @@ def jpeg_segments(data: bytes) -> Iterator[tuple[int, bytes]]:
             return
         yield marker, data[position + 4 : position + 2 + length]
         position += 2 + length
-    raise DivnormError(TRUNCATED)
+    raise DivnormError(_TRUNCATED)
 
 
 def png_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
@@ -46,14 +48,14 @@ def png_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
             raise DivnormError("the file is damaged or truncated")
         yield kind, whole
         position += 12 + length
-    raise DivnormError(TRUNCATED)
+    raise DivnormError(_TRUNCATED)
 
 
 def webp_chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     """Yield the type and body of each chunk."""
     position, end = 12, 8 + int.from_bytes(data[4:8], "little")
     if end > len(data):
-        raise DivnormError(TRUNCATED)
+        raise DivnormError(_TRUNCATED)
     while position + 8 <= end:
         kind, length = struct.unpack_from("<4sI", data, position)
         yield kind, data[position + 8 : position + 8 + length]
@@ -71,39 +73,16 @@ def webp_size(chunks: dict[bytes, bytes]) -> tuple[int, int]:
     return width % 2**14, height % 2**14
 
 
-def jxl_boxes(data: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """Yield the type and body of each box; a bare codestream has none."""
+def iptc_resource(resources: bytes) -> bytes:
+    """Return the IPTC records among Photoshop's resources. The rest include a stale thumbnail."""
     position = 0
-    while data.startswith(JXL_CONTAINER) and position + 8 <= len(data):
-        length, kind = struct.unpack_from(">I4s", data, position)
-        header = 8
-        if length == 1:
-            header, length = 16, int.from_bytes(data[position + 8 : position + 16])
-        if length < header:  # The box runs to the end of the file.
-            length = len(data) - position
-        yield kind, data[position + header : position + length]
-        position += length
-
-
-def jxl_size(data: bytes) -> tuple[int, int]:
-    """Return the width and height in a JPEG XL header, which no library gives before decoding."""
-    offsets = {b"jxlc": 0, b"jxlp": 4}
-    code = next((body[offsets[kind] :] for kind, body in jxl_boxes(data) if kind in offsets), data)
-    bits = int.from_bytes(code[2:12], "little")
-
-    def take(count: int) -> int:
-        nonlocal bits
-        bits, value = divmod(bits, 1 << count)
-        return value
-
-    def side() -> int:
-        return 8 * (take(5) + 1) if small else take((9, 13, 18, 30)[take(2)]) + 1
-
-    small = take(1)
-    height = side()
-    if ratio := take(3):
-        return int(height * (1, 1.2, 4 / 3, 1.5, 16 / 9, 1.25, 2)[ratio - 1]), height
-    return side(), height
+    while resources.startswith(b"8BIM", position) and position + 12 <= len(resources):
+        start = position + 12 + resources[position + 6] // 2 * 2  # After a padded name.
+        size = int.from_bytes(resources[start - 4 : start])
+        if resources.startswith(_IPTC_RESOURCE, position):
+            return resources[start : start + size]
+        position = start + size + size % 2
+    return b""
 
 
 def tag_jpeg(data: bytes, metadata: dict[str, bytes]) -> bytes:
@@ -118,10 +97,13 @@ def tag_jpeg(data: bytes, metadata: dict[str, bytes]) -> bytes:
         segments.append((0xE1, EXIF_PREFIX + metadata["exif"]))
     if "xmp" in metadata and len(XMP_PREFIX + metadata["xmp"]) <= _LARGEST_SEGMENT:
         segments.append((0xE1, XMP_PREFIX + metadata["xmp"]))
-    icc, step = metadata.get("icc", b""), _LARGEST_SEGMENT - 14
-    parts = [icc[offset : offset + step] for offset in range(0, len(icc), step)]
+    parts = _split(metadata.get("icc", b""), _LARGEST_SEGMENT - 14)
     for number, part in enumerate(parts, start=1):
         segments.append((0xE2, b"ICC_PROFILE\0" + bytes([number, len(parts)]) + part))
+    if "iptc" in metadata:
+        parts = _split(_as_resource(metadata["iptc"]), _LARGEST_SEGMENT - len(PHOTOSHOP_PREFIX))
+        segments += [(0xED, PHOTOSHOP_PREFIX + part) for part in parts]
+    segments += [(0xFE, part) for part in _split(metadata.get("Comment", b""), _LARGEST_SEGMENT)]
     added = [struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body for marker, body in segments]
     return b"".join([start, *added, memoryview(data)[20:]])
 
@@ -138,19 +120,17 @@ def tag_png(data: bytes, metadata: dict[str, bytes]) -> bytes:
         chunks.append(png_chunk(b"pHYs", struct.pack(">IIB", *per_metre, 1)))
     if "exif" in metadata:
         chunks.append(png_chunk(b"eXIf", metadata["exif"]))
+    texts = {
+        key: metadata[key].decode(errors="replace").encode() for key in TEXTS if key in metadata
+    }
     if "xmp" in metadata:
-        chunks.append(png_chunk(b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + metadata["xmp"]))
+        texts["XML:com.adobe.xmp"] = metadata["xmp"]
+    chunks += [png_chunk(b"iTXt", key.encode() + bytes(5) + text) for key, text in texts.items()]
+    if "iptc" in metadata:
+        resource = _as_resource(metadata["iptc"])
+        profile = f"Raw profile type iptc\0\nIPTC profile\n{len(resource):8}\n{resource.hex()}\n"
+        chunks.append(png_chunk(b"tEXt", profile.encode()))
     return b"".join([data[:33], *chunks, memoryview(data)[33:]])
-
-
-def tag_jxl(data: bytes, metadata: dict[str, bytes]) -> bytes:
-    """Add EXIF and XMP to a JPEG XL file, in front of its codestream."""
-    if not data.startswith(JXL_CONTAINER):
-        data = JXL_CONTAINER + _box(b"ftyp", b"jxl \0\0\0\0jxl ") + _box(b"jxlc", data)
-    boxes = [(b"Exif", bytes(4), "exif"), (b"xml ", b"", "xmp")]
-    added = [_box(kind, prefix + metadata[key]) for kind, prefix, key in boxes if key in metadata]
-    split = 41 if data[36:40] == b"jxll" else 32  # The level box must stay third.
-    return b"".join([data[:split], *added, memoryview(data)[split:]])
 
 
 def png_chunk(kind: bytes, body: bytes) -> bytes:
@@ -158,5 +138,9 @@ def png_chunk(kind: bytes, body: bytes) -> bytes:
     return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
 
 
-def _box(kind: bytes, body: bytes) -> bytes:
-    return struct.pack(">I4s", len(body) + 8, kind) + body
+def _as_resource(iptc: bytes) -> bytes:
+    return _IPTC_RESOURCE + struct.pack(">2xI", len(iptc)) + iptc + bytes(len(iptc) % 2)
+
+
+def _split(data: bytes, step: int) -> list[bytes]:
+    return [data[offset : offset + step] for offset in range(0, len(data), step)]

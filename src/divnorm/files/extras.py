@@ -1,14 +1,16 @@
-"""Formats that need an optional package."""
+"""Features that need an optional package."""
 
+from importlib import import_module
 from typing import Any
 
 from divnorm.errors import DivnormError
 
 
-def pillow_heif() -> Any:
-    """Return the module that codes HEIC, or say how to install it."""
+def import_extra(module: str, extra: str, feature: str) -> Any:
+    """Return a module that comes with one of divnorm's extras, or say how to install it."""
     try:
-        import pillow_heif
+        return import_module(module)
     except ImportError as error:
-        raise DivnormError("HEIC needs an extra: pip install 'divnorm[heic]'") from error
-    return pillow_heif
+        raise DivnormError(
+            f'{feature} needs the extra "{extra}": in a clone of divnorm, pip install ".[{extra}]"'
+        ) from error

@@ -8,6 +8,19 @@ from numpy.typing import NDArray
 
 from divnorm.pixels import black_and_white
 
+TEXTS = (
+    "Title",
+    "Author",
+    "Description",
+    "Copyright",
+    "Creation Time",
+    "Source",
+    "Disclaimer",
+    "Warning",
+    "Comment",
+)
+"""The keywords of PNG that are about the picture. The last is also JPEG's comment."""
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -19,7 +32,8 @@ class Picture:
         Upright, shaped (H, W) or (H, W, 2 to 4). Alpha comes last and is not premultiplied.
     metadata
         Any of "icc" (a colour profile; without one, sRGB), "exif" (from its TIFF header on),
-        "xmp", "cicp" (the four ITU-T H.273 codes of a PQ or HLG image) and "dpi" (b"300 300").
+        "xmp", "cicp" (the four ITU-T H.273 codes of a PQ or HLG image), "dpi" (b"300 300"),
+        "iptc" (IIM records) and the keys in `TEXTS` (UTF-8).
     """
 
     pixels: NDArray[Any]
@@ -71,6 +85,12 @@ def rescale(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
     if dtype.kind != "f":
         np.rint(scaled.clip(black, white, out=scaled), out=scaled)
     return scaled.astype(dtype, copy=False)
+
+
+def stretch(picture: Picture, black: float, white: float) -> Picture:
+    """Return the picture in 8 bits, with these values as its black and white."""
+    colour = (picture.colour - np.float32(black)) / np.float32(white - black)
+    return Picture(stack(rescale(colour, np.uint8), picture.alpha), picture.metadata)
 
 
 def flatten(picture: Picture) -> Picture:

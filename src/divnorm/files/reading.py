@@ -6,12 +6,11 @@ from pathlib import Path
 from divnorm.errors import DivnormError
 from divnorm.files import decoders
 from divnorm.files.colour import cmyk_to_rgb
-from divnorm.files.decoders import PIXEL_LIMIT as PIXEL_LIMIT
-from divnorm.files.decoders import Stored
 from divnorm.files.disk import reporting
 from divnorm.files.exif import EXIF_PREFIX, upright_exif, upright_xmp
 from divnorm.files.picture import Picture, unpremultiply, upright
 from divnorm.files.profiles import HLG, PQ, cicp_profile, make_profile
+from divnorm.files.stored import Stored
 from divnorm.files.writing import WRITABLE
 
 READABLE = frozenset({*WRITABLE, ".gif", ".pbm"})
@@ -95,4 +94,5 @@ def _standardize(stored: Stored) -> Picture:
     if stored.dpi:
         dpi = stored.dpi[::-1] if stored.orientation >= 5 else stored.dpi
         metadata["dpi"] = b"%.9g %.9g" % dpi
+    metadata |= {key: data for key, data in stored.notes.items() if data}
     return picture

@@ -1,19 +1,28 @@
 """TIFF, whose EXIF shares one directory with the layout of its pixels."""
 
+import struct
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
+
+from divnorm.backends.threads import parallel_map
 from divnorm.errors import DivnormError
 from divnorm.files.exif import EXIF_PREFIX
 from divnorm.files.picture import Picture
+from divnorm.files.stored import Stored
 
-# Description, make, model, software, date, artist, rating and copyright.
-_DESCRIPTIVE_TAGS = (270, 271, 272, 305, 306, 315, 18246, 33432)
+# Document name, description, make, model, software, date, artist, rating and copyright.
+_DESCRIPTIVE_TAGS = (269, 270, 271, 272, 305, 306, 315, 18246, 33432)
+# Pixels per unit across and down, and the unit. Microscopes name their own in the description.
+_SCALE_TAGS, _INCH = (282, 283, 296), 2
+_DEFLATE, _STRIP_BYTES = 8, 1 << 18
 _ASSOCIATED_ALPHA, _UNASSOCIATED_ALPHA = 1, 2
 
 
-def read_tiff_metadata(path: Path) -> tuple[bytes | None, bytes | None, bool]:
-    """Return a TIFF's EXIF, its XMP and whether its alpha is premultiplied."""
+def read_tiff_metadata(path: Path, stored: Stored) -> None:
+    """Fill in a TIFF's EXIF, XMP and IPTC, and whether its alpha is premultiplied."""
     from PIL.ExifTags import Base as Tag
     from PIL.Image import Exif
 
@@ -21,26 +30,38 @@ def read_tiff_metadata(path: Path) -> tuple[bytes | None, bytes | None, bool]:
     with path.open("rb") as stream:
         header = stream.read(16)
         if header.startswith(b"MM\0+"):
-            return None, None, False  # Pillow cannot read a big-endian BigTIFF's directory.
+            return  # Pillow cannot read a big-endian BigTIFF's directory.
         tags.endian, tags.bigtiff = "<" if header[0] == ord("I") else ">", header[2] == ord("+")
         first = header[8:] if tags.bigtiff else header[4:8]
         tags.load_from_fp(stream, int.from_bytes(first, "little" if tags.endian == "<" else "big"))
         exif = _descriptive(tags)
-    xmp = tags.get(Tag.XMLPacket)
-    return (
-        exif.tobytes() if exif else None,
-        xmp if isinstance(xmp, bytes) else None,
-        tags.get(Tag.ExtraSamples) == _ASSOCIATED_ALPHA,
-    )
+    xmp, iptc = tags.get(Tag.XMLPacket), tags.get(Tag.IPTCNAA)
+    if isinstance(iptc, tuple):  # Photoshop declares these bytes as 32-bit numbers.
+        iptc = struct.pack(f"{tags.endian}{len(iptc)}I", *iptc)
+    stored.exif = exif.tobytes() if exif else None
+    stored.xmp = xmp if isinstance(xmp, bytes) else None
+    stored.notes["iptc"] = iptc if isinstance(iptc, bytes) else b""
+    stored.premultiplied = tags.get(Tag.ExtraSamples) == _ASSOCIATED_ALPHA
 
 
 def encode_tiff(picture: Picture, quality: int | None) -> bytes:
-    """Return an uncompressed TIFF of any sample type."""
+    """Return a Deflate-compressed TIFF of any sample type."""
     from PIL.ExifTags import Base as Tag
     from PIL.Image import Exif
 
     pixels, metadata = picture.pixels, picture.metadata
-    if pixels.nbytes > 4_200_000_000:
+    rows, differences = max(1, _STRIP_BYTES // pixels[0].nbytes), pixels.dtype.kind != "f"
+
+    def compress(top: int) -> bytes:
+        strip = pixels[top : top + rows].copy()
+        if differences:
+            strip[:, 1:] -= pixels[top : top + rows, :-1]
+        samples = strip.astype(strip.dtype.newbyteorder("<"), copy=False)
+        return bytes(imagecodecs.deflate_encode(samples.tobytes(), 1))
+
+    strips = parallel_map(compress, range(0, len(pixels), rows))
+    sizes = tuple(map(len, strips))
+    if sum(sizes) > 4_200_000_000:
         raise DivnormError("this is more than the 4 GB that TIFF holds; write .exr or .png")
     original = Exif()
     original.load(metadata.get("exif", b""))
@@ -52,25 +73,26 @@ def encode_tiff(picture: Picture, quality: int | None) -> bytes:
             Tag.ImageWidth: width,
             Tag.ImageLength: height,
             Tag.BitsPerSample: (8 * pixels.itemsize,) * channels,
-            Tag.Compression: 1,
+            Tag.Compression: _DEFLATE,
+            Tag.Predictor: 2 if differences else 1,
             Tag.PhotometricInterpretation: 1 if picture.is_gray else 2,
-            Tag.StripOffsets: 0,  # Pillow counts from the end of the directory.
+            # Pillow counts from the end of the directory.
+            Tag.StripOffsets: (0, *accumulate(sizes[:-1])),
             Tag.SamplesPerPixel: channels,
-            Tag.RowsPerStrip: height,
-            Tag.StripByteCounts: pixels.nbytes,
+            Tag.RowsPerStrip: min(rows, height),
+            Tag.StripByteCounts: sizes,
             Tag.SampleFormat: (" uif".index(pixels.dtype.kind),) * channels,
         }
     )
     if picture.alpha is not None:
         tags[Tag.ExtraSamples] = _UNASSOCIATED_ALPHA
-    if "dpi" in metadata:
+    if "dpi" in metadata and Tag.ResolutionUnit not in tags:
         tags[Tag.XResolution], tags[Tag.YResolution] = map(float, metadata["dpi"].split())
-        tags[Tag.ResolutionUnit] = 2
-    for tag, key in ((Tag.InterColorProfile, "icc"), (Tag.XMLPacket, "xmp")):
+        tags[Tag.ResolutionUnit] = _INCH
+    for tag, key in ((Tag.InterColorProfile, "icc"), (Tag.XMLPacket, "xmp"), (Tag.IPTCNAA, "iptc")):
         if key in metadata:
             tags[tag] = metadata[key]
-    samples = pixels.astype(pixels.dtype.newbyteorder("<"), order="C", copy=False)
-    return b"".join([tags.tobytes().removeprefix(EXIF_PREFIX), samples.data])
+    return b"".join([tags.tobytes().removeprefix(EXIF_PREFIX), *strips])
 
 
 def _descriptive(tags: Any) -> Any:
@@ -80,7 +102,10 @@ def _descriptive(tags: Any) -> Any:
 
     kept = Exif()
     kept.endian = "<"
-    kept.update({tag: tags[tag] for tag in _DESCRIPTIVE_TAGS if tag in tags})
+    scale = [tags.get(tag) for tag in _SCALE_TAGS]
+    own_scale = scale[2] not in (None, _INCH) and scale != [1, 1, 1]
+    wanted = _DESCRIPTIVE_TAGS + (_SCALE_TAGS if own_scale else ())
+    kept.update({tag: tags[tag] for tag in wanted if tag in tags})
     for block in (IFD.Exif, IFD.GPSInfo):
         if block in tags and (entries := tags.get_ifd(block)):
             kept[block] = {tag: value for tag, value in entries.items() if tag != IFD.Interop}

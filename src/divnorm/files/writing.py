@@ -1,7 +1,6 @@
 """From a `Picture` to a file, keeping all that the format can hold."""
 
 import io
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,19 +9,22 @@ from typing import Any
 
 import imagecodecs
 import numpy as np
-import OpenImageIO as oiio
 
+from divnorm.backends.threads import get_threads
 from divnorm.errors import DivnormError
-from divnorm.files import containers
+from divnorm.files import boxes, containers
 from divnorm.files.colour import in_srgb, to_depth, to_linear
 from divnorm.files.disk import reporting, save
 from divnorm.files.exif import EXIF_PREFIX
-from divnorm.files.extras import pillow_heif
+from divnorm.files.extras import import_extra
+from divnorm.files.openimageio import encode_by_oiio
 from divnorm.files.picture import Picture, flatten, stack
 from divnorm.files.tiff import encode_tiff
 
 _JPEG_QUALITY = 95
 _VIDEO_QUALITY = 90
+# ITU-T H.273 codes for the primaries and the curve.
+_SRGB, _UNSPECIFIED = bytes([1, 13]), bytes([2, 2])
 
 
 def encode(picture: Picture, suffix: str, *, quality: int | None = None) -> bytes:
@@ -69,42 +71,50 @@ def _jpeg_xl(picture: Picture, quality: int | None) -> bytes:
         # Floats get tagged as linear, and the lossless coder fails on negative float32.
         picture = to_linear(picture)
         picture = Picture(picture.pixels.clip(0), picture.metadata)
-    return containers.tag_jxl(_by_oiio(".jxl", picture, None, settings), picture.metadata)
+    return boxes.tag_jxl(encode_by_oiio(".jxl", picture, settings=settings), picture.metadata)
 
 
 def _exr(picture: Picture, quality: int | None) -> bytes:
     if picture.alpha is not None:
         picture = Picture(stack(picture.colour * picture.alpha, picture.alpha))
-    return _by_oiio(".exr", Picture(picture.pixels), None)
+    return encode_by_oiio(".exr", Picture(picture.pixels))
 
 
 def _radiance(picture: Picture, quality: int | None) -> bytes:
     # The format has neither gray nor signs.
     colour = np.broadcast_to(picture.colour, (*picture.pixels.shape[:2], 3)).clip(0)
-    return _by_oiio(".hdr", Picture(np.ascontiguousarray(colour)), None)
+    return encode_by_oiio(".hdr", Picture(np.ascontiguousarray(colour)))
 
 
 def _webp(picture: Picture, quality: int | None) -> bytes:
+    from PIL import Image
+
     # In lossless mode, "quality" is the effort.
     options = {"quality": quality} if quality else {"lossless": True, "quality": 20, "method": 1}
-    return _by_pillow("WEBP", picture, exact=True, **options)
+    image, stream = Image.fromarray(picture.pixels), io.BytesIO()
+    image.save(stream, "WEBP", exact=True, **_pillow_metadata(picture), **options)
+    return stream.getvalue()
 
 
 def _avif(picture: Picture, quality: int | None) -> bytes:
-    quality = quality or _VIDEO_QUALITY
-    # Only imagecodecs writes more than 8 bits, and only Pillow writes metadata.
-    if picture.pixels.dtype == np.uint16 and not {"icc", "exif"} & picture.metadata.keys():
-        pixels = picture.pixels >> 6
-        return bytes(imagecodecs.avif_encode(pixels, quality, bitspersample=10, speed=8))
-    picture = to_depth(picture, [np.uint8])
-    subsampling = "4:0:0" if picture.is_gray else "4:4:4"
-    return _by_pillow("AVIF", picture, quality=quality, subsampling=subsampling, speed=8)
+    deep, metadata = picture.pixels.dtype == np.uint16, picture.metadata
+    primaries, transfer = metadata.get("cicp", _UNSPECIFIED if "icc" in metadata else _SRGB)[:2]
+    data = imagecodecs.avif_encode(
+        picture.pixels >> 6 if deep else picture.pixels,
+        quality or _VIDEO_QUALITY,
+        bitspersample=10 if deep else 8,
+        primaries=primaries,
+        transfer=transfer,
+        speed=8,
+        numthreads=max(2, get_threads()),  # The encoder's output with one thread is different.
+    )
+    return boxes.tag_avif(bytes(data), metadata)
 
 
 def _heic(picture: Picture, quality: int | None) -> bytes:
     pixels, stream = picture.pixels, io.BytesIO()
     mode = ("L" if picture.is_gray else "RGB") + ("" if picture.alpha is None else "A")
-    pillow_heif().encode(
+    import_extra("pillow_heif", "heic", "HEIC").encode(
         mode + (";16" if pixels.dtype == np.uint16 else ""),
         pixels.shape[1::-1],
         pixels.tobytes(),
@@ -115,39 +125,10 @@ def _heic(picture: Picture, quality: int | None) -> bytes:
     return stream.getvalue()
 
 
-def _by_pillow(name: str, picture: Picture, **options: Any) -> bytes:
-    from PIL import Image
-
-    stream = io.BytesIO()
-    Image.fromarray(picture.pixels).save(stream, name, **_pillow_metadata(picture), **options)
-    return stream.getvalue()
-
-
 def _pillow_metadata(picture: Picture) -> dict[str, bytes]:
     names = [("icc", "icc_profile", b""), ("exif", "exif", EXIF_PREFIX), ("xmp", "xmp", b"")]
     metadata = picture.metadata
     return {name: prefix + metadata[key] for key, name, prefix in names if key in metadata}
-
-
-def _by_oiio(
-    suffix: str, picture: Picture, quality: int | None, settings: dict[str, Any] | None = None
-) -> bytes:
-    pixels = np.atleast_3d(picture.pixels)
-    height, width, channels = pixels.shape
-    types = {"float16": "half", "float32": "float"}
-    spec = oiio.ImageSpec(width, height, channels, types.get(pixels.dtype.name, pixels.dtype.name))
-    if picture.is_gray:
-        spec.channelnames, spec.alpha_channel = ("Y", "A")[:channels], 1 if channels == 2 else -1
-    for name, value in {"oiio:UnassociatedAlpha": 1, "DateTime": "", **(settings or {})}.items():
-        spec.attribute(name, value)
-    if icc := picture.metadata.get("icc"):
-        spec.attribute("ICCProfile", f"uint8[{len(icc)}]", np.frombuffer(icc, np.uint8))
-    with tempfile.TemporaryDirectory() as folder:  # OpenImageIO writes to named files only.
-        path = Path(folder, "image" + suffix)
-        file: Any = oiio.ImageOutput.create(str(path))
-        if not (file.open(str(path), spec) and file.write_image(pixels) and file.close()):
-            raise DivnormError(f"cannot be written as {suffix}: {file.geterror()}")
-        return path.read_bytes()
 
 
 def _as_rgb(picture: Picture) -> Picture:
@@ -182,7 +163,7 @@ _INTEGERS = (*_DEEP, np.uint32, np.int8, np.int16, np.int32)
 _JPEG = _Format(_jpeg, _SHALLOW, False, longest_side=65500)
 _TIFF = _Format(encode_tiff, (*_INTEGERS, np.float16, np.float64, np.float32), True)
 _HEIC = _Format(_heic, _DEEP, True, _no_gray_alpha)
-_PNM = partial(_Format, partial(_by_oiio, ".pnm"), _DEEP, False)
+_PNM = partial(_Format, partial(encode_by_oiio, ".pnm"), _DEEP, False)
 
 WRITABLE = {
     ".jpg": _JPEG,
@@ -195,11 +176,11 @@ WRITABLE = {
     ".avif": _Format(_avif, _DEEP, True, _no_gray_alpha, longest_side=32768),
     ".heic": _HEIC,
     ".heif": _HEIC,
-    ".bmp": _Format(partial(_by_oiio, ".bmp"), _SHALLOW, False, in_srgb),
+    ".bmp": _Format(partial(encode_by_oiio, ".bmp"), _SHALLOW, False, in_srgb),
     ".pnm": _PNM(in_srgb),
     ".ppm": _PNM(lambda picture: in_srgb(_as_rgb(picture))),
     ".pgm": _PNM(_as_gray),
-    ".pfm": _Format(partial(_by_oiio, ".pfm"), (np.float32,), False, to_linear),
+    ".pfm": _Format(partial(encode_by_oiio, ".pfm"), (np.float32,), False, to_linear),
     ".exr": _Format(_exr, (np.float16, np.float32), True, to_linear),
     ".hdr": _Format(_radiance, (np.float32,), False, to_linear),
 }
