@@ -1,4 +1,5 @@
 import os
+import struct
 
 import imagecodecs
 import numpy as np
@@ -107,6 +108,34 @@ def test_iptc_survives(tmp_path, written, between):
     picture = files.read(put(tmp_path / "a.jpg", scene(), extra=segment))
     image = opened(written(files.read(written(picture, between)), ".jpg"))
     assert image.info["photoshop"] == {0x0404: iptc}
+
+
+@pytest.mark.parametrize("options", [{"byteorder": "<"}, {"byteorder": ">", "bigtiff": True}])
+def test_tiff_keeps_iptc_that_is_declared_as_numbers(tmp_path, written, options):
+    iptc = b"\x1c\2\x74\0\x07(c) You"
+    words = np.frombuffer(iptc, options["byteorder"] + "u4").tolist()
+    extra = [(33723, 4, 3, words), (315, 2, 0, "Ann")]
+    tifffile.imwrite(tmp_path / "a.tif", deep_scene(), extratags=extra, **options)
+    with tifffile.TiffFile(written(files.read(tmp_path / "a.tif"), ".tif")) as file:
+        assert (file.pages[0].tags[33723].value, file.pages[0].tags[315].value) == (iptc, "Ann")
+        assert_array_equal(file.asarray(), deep_scene())
+
+
+def test_tiff_keeps_the_types_of_exif_tags():
+    signed_bias = struct.pack("<HHII", Base.ExposureBiasValue, 10, 1, 44)
+    exif = b"II*\0" + struct.pack("<IHHHIIIH", 8, 1, IFD.Exif, 4, 1, 26, 0, 1) + signed_bias
+    exif += struct.pack("<I2i", 0, 1, 3)
+    assert signed_bias[:8] in files.encode(Picture(scene(), {"exif": exif}), ".tif")
+
+
+def test_damaged_exif_never_stops_a_picture(tmp_path, written):
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        exif = np.frombuffer(camera_exif()[6:], np.uint8).copy()
+        exif[rng.integers(4, len(exif), 6)] = rng.integers(0, 256, 6)
+        damaged = Picture(scene(), {"exif": exif[: rng.integers(4, 2 * len(exif))].tobytes()})
+        path = written(files.read(written(damaged, ".png")), ".tif")
+        assert_array_equal(tifffile.imread(path), scene())
 
 
 def test_texts_survive(tmp_path, written):

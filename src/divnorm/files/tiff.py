@@ -1,112 +1,129 @@
 """TIFF, whose EXIF shares one directory with the layout of its pixels."""
 
-import struct
+from enum import IntEnum
+from fractions import Fraction
 from itertools import accumulate
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
 import imagecodecs
+from numpy.typing import NDArray
 
 from divnorm.backends.threads import parallel_map
 from divnorm.errors import DivnormError
-from divnorm.files.exif import EXIF_PREFIX
+from divnorm.files.directories import (
+    BYTE,
+    LONG,
+    RATIONAL,
+    SHORT,
+    UNDEFINED,
+    Directory,
+    Entry,
+    byte_order,
+    entries,
+    integer,
+    numbers,
+    read_directory,
+    write_directory,
+)
+from divnorm.files.exif import EXIF_DIRECTORY, GPS_DIRECTORY
 from divnorm.files.picture import Picture
 from divnorm.files.stored import Stored
 
+
+class _Tag(IntEnum):
+    WIDTH, HEIGHT, BITS, COMPRESSION, PHOTOMETRIC = 256, 257, 258, 259, 262
+    STRIP_OFFSETS, CHANNELS, STRIP_ROWS, STRIP_BYTES = 273, 277, 278, 279
+    X_RESOLUTION, Y_RESOLUTION, UNIT = 282, 283, 296
+    PREDICTOR, EXTRA_SAMPLES, SAMPLE_FORMAT = 317, 338, 339
+    XMP, IPTC, ICC, INTEROPERABILITY = 700, 33723, 34675, 40965
+
+
 # Document name, description, make, model, software, date, artist, rating and copyright.
-_DESCRIPTIVE_TAGS = (269, 270, 271, 272, 305, 306, 315, 18246, 33432)
-# Pixels per unit across and down, and the unit. Microscopes name their own in the description.
-_SCALE_TAGS, _INCH = (282, 283, 296), 2
-_DEFLATE, _STRIP_BYTES = 8, 1 << 18
+_DESCRIPTIVE = (269, 270, 271, 272, 305, 306, 315, 18246, 33432)
+_SCALE = (_Tag.X_RESOLUTION, _Tag.Y_RESOLUTION, _Tag.UNIT)
 _ASSOCIATED_ALPHA, _UNASSOCIATED_ALPHA = 1, 2
+_INCH, _DEFLATE = 2, 8
+_STRIP_BYTES = 1 << 18
 
 
 def read_tiff_metadata(path: Path, stored: Stored) -> None:
     """Fill in a TIFF's EXIF, XMP and IPTC, and whether its alpha is premultiplied."""
-    from PIL.ExifTags import Base as Tag
-    from PIL.Image import Exif
-
-    tags = Exif()
-    with path.open("rb") as stream:
-        header = stream.read(16)
-        if header.startswith(b"MM\0+"):
-            return  # Pillow cannot read a big-endian BigTIFF's directory.
-        tags.endian, tags.bigtiff = "<" if header[0] == ord("I") else ">", header[2] == ord("+")
-        first = header[8:] if tags.bigtiff else header[4:8]
-        tags.load_from_fp(stream, int.from_bytes(first, "little" if tags.endian == "<" else "big"))
-        exif = _descriptive(tags)
-    xmp, iptc = tags.get(Tag.XMLPacket), tags.get(Tag.IPTCNAA)
-    if isinstance(iptc, tuple):  # Photoshop declares these bytes as 32-bit numbers.
-        iptc = struct.pack(f"{tags.endian}{len(iptc)}I", *iptc)
-    stored.exif = exif.tobytes() if exif else None
-    stored.xmp = xmp if isinstance(xmp, bytes) else None
-    stored.notes["iptc"] = iptc if isinstance(iptc, bytes) else b""
-    stored.premultiplied = tags.get(Tag.ExtraSamples) == _ASSOCIATED_ALPHA
+    with path.open("rb") as stream, mmap(stream.fileno(), 0, access=ACCESS_READ) as data:
+        order, exif = byte_order(data), _descriptive(data)
+        wanted = (_Tag.XMP, _Tag.IPTC, _Tag.EXTRA_SAMPLES)
+        found = {tag: data[place] for tag, _, place in entries(data) if tag in wanted}
+    stored.exif = write_directory(order, exif) if exif else None
+    stored.xmp, stored.notes["iptc"] = found.get(_Tag.XMP), found.get(_Tag.IPTC, b"")
+    associated = numbers(order, SHORT, _ASSOCIATED_ALPHA).data
+    stored.premultiplied = found.get(_Tag.EXTRA_SAMPLES) == associated
 
 
 def encode_tiff(picture: Picture, quality: int | None) -> bytes:
-    """Return a Deflate-compressed TIFF of any sample type."""
-    from PIL.ExifTags import Base as Tag
-    from PIL.Image import Exif
-
+    """Return a Deflate-compressed TIFF of any sample type, in the byte order of its EXIF."""
     pixels, metadata = picture.pixels, picture.metadata
-    rows, differences = max(1, _STRIP_BYTES // pixels[0].nbytes), pixels.dtype.kind != "f"
-
-    def compress(top: int) -> bytes:
-        strip = pixels[top : top + rows].copy()
-        if differences:
-            strip[:, 1:] -= pixels[top : top + rows, :-1]
-        samples = strip.astype(strip.dtype.newbyteorder("<"), copy=False)
-        return bytes(imagecodecs.deflate_encode(samples.tobytes(), 1))
-
-    strips = parallel_map(compress, range(0, len(pixels), rows))
-    sizes = tuple(map(len, strips))
+    order, tags = byte_order(metadata.get("exif", b"")), _descriptive(metadata.get("exif", b""))
+    height, width = pixels.shape[:2]
+    channels, rows = pixels.size // (height * width), max(1, _STRIP_BYTES // pixels[0].nbytes)
+    strips = parallel_map(
+        lambda top: _strip(pixels[top : top + rows], order), range(0, height, rows)
+    )
+    sizes = [len(strip) for strip in strips]
     if sum(sizes) > 4_200_000_000:
         raise DivnormError("this is more than the 4 GB that TIFF holds; write .exr or .png")
-    original = Exif()
-    original.load(metadata.get("exif", b""))
-    tags = _descriptive(original)
-    height, width = pixels.shape[:2]
-    channels = pixels.size // (height * width)
-    tags.update(
-        {
-            Tag.ImageWidth: width,
-            Tag.ImageLength: height,
-            Tag.BitsPerSample: (8 * pixels.itemsize,) * channels,
-            Tag.Compression: _DEFLATE,
-            Tag.Predictor: 2 if differences else 1,
-            Tag.PhotometricInterpretation: 1 if picture.is_gray else 2,
-            # Pillow counts from the end of the directory.
-            Tag.StripOffsets: (0, *accumulate(sizes[:-1])),
-            Tag.SamplesPerPixel: channels,
-            Tag.RowsPerStrip: min(rows, height),
-            Tag.StripByteCounts: sizes,
-            Tag.SampleFormat: (" uif".index(pixels.dtype.kind),) * channels,
-        }
-    )
+
+    def put(tag: _Tag, kind: int, *values: int) -> None:
+        tags[tag] = numbers(order, kind, *values)
+
+    put(_Tag.WIDTH, LONG, width)
+    put(_Tag.HEIGHT, LONG, height)
+    put(_Tag.CHANNELS, SHORT, channels)
+    put(_Tag.BITS, SHORT, *[8 * pixels.itemsize] * channels)
+    put(_Tag.SAMPLE_FORMAT, SHORT, *[" uif".index(pixels.dtype.kind)] * channels)
+    put(_Tag.PHOTOMETRIC, SHORT, 1 if picture.is_gray else 2)
+    put(_Tag.COMPRESSION, SHORT, _DEFLATE)
+    put(_Tag.PREDICTOR, SHORT, 1 if pixels.dtype.kind == "f" else 2)
+    put(_Tag.STRIP_ROWS, LONG, min(rows, height))
+    put(_Tag.STRIP_BYTES, LONG, *sizes)
     if picture.alpha is not None:
-        tags[Tag.ExtraSamples] = _UNASSOCIATED_ALPHA
-    if "dpi" in metadata and Tag.ResolutionUnit not in tags:
-        tags[Tag.XResolution], tags[Tag.YResolution] = map(float, metadata["dpi"].split())
-        tags[Tag.ResolutionUnit] = _INCH
-    for tag, key in ((Tag.InterColorProfile, "icc"), (Tag.XMLPacket, "xmp"), (Tag.IPTCNAA, "iptc")):
+        put(_Tag.EXTRA_SAMPLES, SHORT, _UNASSOCIATED_ALPHA)
+    if "dpi" in metadata and _Tag.UNIT not in tags:
+        put(_Tag.UNIT, SHORT, _INCH)
+        for tag, dpi in zip(_SCALE, map(float, metadata["dpi"].split()), strict=False):
+            put(tag, RATIONAL, *Fraction(dpi).limit_denominator(int(2e9 / dpi)).as_integer_ratio())
+    for tag, kind, key in (
+        (_Tag.ICC, UNDEFINED, "icc"),
+        (_Tag.XMP, BYTE, "xmp"),
+        (_Tag.IPTC, UNDEFINED, "iptc"),
+    ):
         if key in metadata:
-            tags[tag] = metadata[key]
-    return b"".join([tags.tobytes().removeprefix(EXIF_PREFIX), *strips])
+            tags[tag] = Entry(kind, metadata[key])
+    put(_Tag.STRIP_OFFSETS, LONG, *sizes)  # To learn where the first strip will lie.
+    put(
+        _Tag.STRIP_OFFSETS, LONG, *accumulate(sizes[:-1], initial=len(write_directory(order, tags)))
+    )
+    return b"".join([write_directory(order, tags), *strips])
 
 
-def _descriptive(tags: Any) -> Any:
-    """Return a little-endian copy of the tags that are about the photograph, not its layout."""
-    from PIL.ExifTags import IFD
-    from PIL.Image import Exif
+def _strip(pixels: NDArray[Any], order: str) -> bytes:
+    samples = pixels.astype(order + pixels.dtype.str[1:])
+    if pixels.dtype.kind != "f":
+        samples[:, 1:] -= pixels[:, :-1]
+    return bytes(imagecodecs.deflate_encode(samples.tobytes(), 1))
 
-    kept = Exif()
-    kept.endian = "<"
-    scale = [tags.get(tag) for tag in _SCALE_TAGS]
-    own_scale = scale[2] not in (None, _INCH) and scale != [1, 1, 1]
-    wanted = _DESCRIPTIVE_TAGS + (_SCALE_TAGS if own_scale else ())
-    kept.update({tag: tags[tag] for tag in wanted if tag in tags})
-    for block in (IFD.Exif, IFD.GPSInfo):
-        if block in tags and (entries := tags.get_ifd(block)):
-            kept[block] = {tag: value for tag, value in entries.items() if tag != IFD.Interop}
+
+def _descriptive(data: bytes | mmap) -> Directory:
+    """Return the tags that are about the photograph, not its layout."""
+    order, kept = byte_order(data), read_directory(data, _DESCRIPTIVE)
+    # A scale in inches travels as "dpi". Microscopes name their own unit in the description.
+    scale = read_directory(data, _SCALE)
+    inches, one = numbers(order, SHORT, _INCH), numbers(order, RATIONAL, 1, 1)
+    if scale.get(_Tag.UNIT, inches) != inches and scale.get(_Tag.X_RESOLUTION, one) != one:
+        kept |= scale
+    for tag, _, place in entries(data):
+        if tag in (EXIF_DIRECTORY, GPS_DIRECTORY):
+            inner = read_directory(data, None, integer(data, place))
+            inner.pop(_Tag.INTEROPERABILITY, None)
+            kept |= {tag: inner} if inner else {}
     return kept
