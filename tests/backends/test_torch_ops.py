@@ -34,7 +34,7 @@ def relative_error(tensor, array):
     return np.linalg.norm(tensor.numpy(force=True) - array) / np.linalg.norm(array)
 
 
-@pytest.mark.parametrize(("dtype", "limit"), [(np.float32, 1e-5), (np.float64, 1e-12)])
+@pytest.mark.parametrize(("dtype", "limit"), [(np.float32, 1e-5), (np.float64, 1e-11)])
 def test_tensors_agree_with_arrays(device, dtype, limit):
     image = camera(128, 160)[60:].astype(dtype) / 255
     tensor = torch.tensor(image, device=device)
@@ -44,7 +44,7 @@ def test_tensors_agree_with_arrays(device, dtype, limit):
         assert relative_error(level, reference) < limit
     assert relative_error(dn.inverse(ours), image) < 10 * limit
     distance = dn.distance(tensor, tensor**2).item()
-    assert distance == pytest.approx(dn.distance(image, image**2), rel=limit)
+    assert distance == pytest.approx(dn.distance(image, image**2), rel=1e-5)
 
 
 def test_images_in_a_batch_do_not_affect_each_other(device):

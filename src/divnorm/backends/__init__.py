@@ -41,7 +41,10 @@ class Backend(Protocol):
     def pointwise(
         self, formula: Callable[..., Array], *arrays: Array, reuse: bool = False
     ) -> Array:
-        """Return `formula(*arrays)`. With `reuse`, the first array may be overwritten."""
+        """Return `formula(*arrays)`, for arrays of one shape and a formula that suits both kinds.
+
+        With `reuse`, the first array may be overwritten.
+        """
 
     def differentiate(self, spectrum: Array, derivatives: Derivatives) -> Array:
         """Return a stack of derivatives of the image that has this orthonormal DCT-II."""
@@ -76,12 +79,16 @@ class Backend(Protocol):
         """Return the values with no record of where they came from."""
 
     def implicit(
-        self, solution: Array, step: Callable[[], Array], solve_adjoint: Callable[[Array], Array]
+        self,
+        solution: Array,
+        inputs: list[Array],
+        step: Callable[[], Array],
+        solve_adjoint: Callable[[Array], Array],
     ) -> Array:
         """Return a fixed point's values, with the gradient that its equation implies.
 
-        `step()` is the equation's right side at the solution. Gradients pass through
-        `solve_adjoint` and then into it, so no iteration is ever recorded.
+        `step()` is the equation's right side at the solution, made from `inputs`. Gradients pass
+        through `solve_adjoint` and then into it, so no iteration is ever recorded.
         """
 
 

@@ -15,7 +15,7 @@ from divnorm.model.parameters import Model
 from divnorm.model.wiring import wirings
 
 _STRONG = 20.0
-"""A large coefficient, in gray levels. Where no child depends on them, small ones need fewer digits."""
+"""A large coefficient, in gray levels. Smaller ones need fewer digits, if no child uses them."""
 
 
 class Equations:
@@ -50,7 +50,7 @@ class Equations:
 
     def divide(self, y: Array, variance: Array, reuse: bool = False) -> Array:
         """Eqs. 8 and 9: r = y / σ. With `reuse`, the variance may be overwritten."""
-        return self.ops.pointwise(lambda s, y: y / self.ops.xp.sqrt(s), variance, y, reuse=reuse)
+        return self.ops.pointwise(lambda s, y: y / s**0.5, variance, y, reuse=reuse)
 
     def forward(self, levels: list[Array], top: Array) -> Iterator[tuple[Array, Array, Array]]:
         """Yield y, σ² and its inherited part for each level, coarsest first."""
@@ -81,7 +81,7 @@ class Equations:
             else:
                 variance = solvers.anchored_variance(system, anchors[level], coupling, tolerance)
             del system, u
-            y = ops.pointwise(lambda s, r: r * ops.xp.sqrt(s), variance, r, reuse=True)  # Eq. 12
+            y = ops.pointwise(lambda s, r: r * s**0.5, variance, r, reuse=True)  # Eq. 12
             solved.insert(0, self._restore_mean(y, solved[0], tolerance))
         return solved[:-1]
 

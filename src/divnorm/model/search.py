@@ -83,7 +83,7 @@ class ConstrainedSearch(_Search):
         self.log_steps[1:] = (
             self.variance.gather(self.start.c) / len(start.c) * (PRIOR_STRENGTH + 0.3)
         ) ** -0.5
-        steps = np.diag(self.mean.sizes**-0.5)
+        steps = np.diag(2 * self.mean.sizes**-0.5)
         self.mean_axes = np.hstack([steps, -steps])
 
     def prior(self, c: Vector) -> tuple[float, Vector]:
@@ -96,7 +96,7 @@ class ConstrainedSearch(_Search):
         by_axis = [abs(self.mean.spread(axis)).sum(1) for axis in self.mean_axes.T]
         sums = np.unique(np.pad(np.transpose(by_axis), ((0, 0), (0, len(self.log_steps)))), axis=0)
         bound = LinearConstraint(sums, ub=MEAN_BOUND)
-        options = {"ftol": 1e-4, "maxiter": 60}
+        options = {"ftol": 5e-4, "maxiter": 30}
         model = self.minimize(0, LEAST_B, method="SLSQP", constraints=bound, options=options)
         # Weights that the bound drove to zero are left as rounding errors, which cost time.
         a = np.where(abs(model.a) < 1e-6, 0, model.a)

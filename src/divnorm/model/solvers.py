@@ -35,6 +35,7 @@ def exact_variance(system: System, tolerance: float, amplitude: float) -> Array:
     _log.debug("variance of %s: %.1f passes", tuple(variance.shape), passes)
     return ops.implicit(
         variance,
+        [system.stencil.weights, system.base, system.gain],
         lambda: _pool(system, system.gain * variance),
         lambda gradient: _solve_adjoint(known, 1, gradient, tolerance),
     )
@@ -64,6 +65,7 @@ def anchored_variance(system: System, sigma: Array, coupling: float, tolerance: 
     variance = ops.pointwise(blend, pooled, ops.detach(anchor))
     return ops.implicit(
         variance,
+        [system.stencil.weights, system.base, system.gain, anchor],
         lambda: blend(_pool(system, system.gain * variance), anchor),
         lambda gradient: _solve_adjoint(known, coupling * variance / pooled, gradient, tolerance),
     )
@@ -86,7 +88,10 @@ def with_mean(system: System, tolerance: float, amplitude: float) -> Array:
     )
     _log.debug("mean of %s: %.1f passes", tuple(x.shape), passes)
     return ops.implicit(
-        x, lambda: system.offset + _pool(system, x), lambda gradient: solve(gradient).value
+        x,
+        [system.stencil.weights, system.base, system.offset],
+        lambda: system.offset + _pool(system, x),
+        lambda gradient: solve(gradient).value,
     )
 
 

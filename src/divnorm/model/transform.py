@@ -150,7 +150,7 @@ def moments(
     )
     for x, (y, variance, _) in zip(result.x[::-1], steps, strict=True):
         result.mean.insert(0, x - y)
-        result.sigma.insert(0, ops.pointwise(ops.xp.sqrt, variance, reuse=True))
+        result.sigma.insert(0, ops.pointwise(lambda s: s**0.5, variance, reuse=True))
     return result
 
 
@@ -175,8 +175,8 @@ def _tolerance(coefficients: Coefficients) -> float:
     dtype = coefficients.format.dtype
     if not coefficients.model.has_bounded_mean:
         return 1e-14
-    if "float" in str(dtype) or str(dtype)[1] == "f":
-        return 1e-12 if dtype.itemsize >= 8 else 1e-4
+    if dtype.kind == "f" if isinstance(dtype, np.dtype) else dtype.is_floating_point:
+        return 1e-10 if dtype.itemsize >= 8 else 1e-4
     return max(1e-14, 2.0 ** -(8 * dtype.itemsize + 2))
 
 

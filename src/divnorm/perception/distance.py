@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.fft import next_fast_len
 
 from divnorm.backends import Array, backend_of, is_tensor
 from divnorm.errors import DivnormError
@@ -83,9 +84,25 @@ def _errors(
         raise DivnormError(f"the images differ in shape: {np.shape(a)} and {np.shape(b)}")
     ops = backend_of(first[0])
     wider = max(first[0], second[0], key=lambda plane: plane.itemsize)
-    first, second = ([ops.constant(plane, wider) for plane in image] for image in (first, second))
-    for (level, one), (_, other) in zip(responses(first), responses(second), strict=True):
-        yield level, ops.pointwise(lambda p, q: (p - q) ** 2, one, other, reuse=True).mean(0)
+    height, width = wider.shape[-2:]
+    first, second = (
+        responses([_padded(ops.constant(plane, wider)) for plane in image])
+        for image in (first, second)
+    )
+    for (level, one), (_, other) in zip(first, second, strict=True):
+        errors = ops.pointwise(lambda p, q: (p - q) ** 2, one, other, reuse=True).mean(0)
+        yield level, errors[..., : -(-height >> level), : -(-width >> level)]
+
+
+def _padded(plane: Array) -> Array:
+    """Mirror a large plane out to a size at which the FFTs of its finer levels are quick."""
+    for axis, size in zip((-2, -1), plane.shape[-2:], strict=True):
+        quick = 8 * next_fast_len(-(-size // 8), real=True)
+        if 256 < size < quick:
+            xp = backend_of(plane).xp
+            beyond = xp.flip(plane, (axis,)).swapaxes(axis, 0)[: quick - size].swapaxes(axis, 0)
+            plane = xp.concatenate([plane, beyond], axis)
+    return plane
 
 
 def _channels(image: Array, channel_axis: int | None, data_range: DataRange) -> list[Array]:
@@ -97,8 +114,7 @@ def _channels(image: Array, channel_axis: int | None, data_range: DataRange) -> 
         if alpha is not None:
             opacity = (alpha.astype(planes.dtype) - form.black) / (form.white - form.black)
             planes = planes * opacity + (1 - opacity) * (WHITE / 2)
-        if form.dtype.kind != "f":
-            planes = planes.astype(np.float32, copy=False)
+        planes = planes.astype(np.float32, copy=False)
         colours = list(planes.reshape(-1, *planes.shape[-2:]))
     else:
         colours = [planes] if channel_axis is None else list(planes.unbind(-3))

@@ -28,24 +28,30 @@ def responses(channels: list[Array]) -> Iterator[tuple[int, Array]]:
         count = len(subbands.bands)
         yield count, subbands.lowpass[None] / UNIFORM_THRESHOLD
 
-        # Each orientation holds only its share of a level's energy.
-        *levels, top = (
-            x * float(sqrt(_ORIENTATIONS) / band_thresholds(level + 1)[channel])
-            for level, x in enumerate([*subbands.bands, model.pyramid.top_parents(subbands)])
-        )
-        variance = ops.xp.ones_like(plane)[None]
-        for index, (y, variance, _) in enumerate(equations.forward(levels, top)):
+        levels = [*subbands.bands, model.pyramid.top_parents(subbands)]
+        for octave, x in enumerate(levels, 1):
+            # Each orientation holds only its share of a level's energy.
+            x *= float(sqrt(_ORIENTATIONS) / band_thresholds(octave)[channel])
+        highpass_mask = None if count else ops.xp.ones_like(plane[None])
+        for index, (y, variance, _) in enumerate(equations.forward(levels[:-1], levels[-1])):
             if channel:
                 # Brightness masks colour, but not the other way round.
-                variance = variance + (luma_masks[index] - model.b)
+                variance = ops.pointwise(_joined, variance, luma_masks[index], reuse=True)
             elif len(channels) > 1:
-                luma_masks.append(variance)
-            yield count - 1 - index, ops.pointwise(_masked, y, variance)
-        highpass = subbands.highpass * float(1 / band_thresholds(0)[channel])
-        yield 0, ops.pointwise(_masked, highpass, variance.mean(0))[None]
+                luma_masks.append(variance * 1)
+            if index == count - 1:
+                highpass_mask = variance.mean(0)[None]
+            yield count - 1 - index, ops.pointwise(_masked, variance, y, reuse=True)
+        highpass = subbands.highpass[None] * float(1 / band_thresholds(0)[channel])
+        yield 0, ops.pointwise(_masked, highpass_mask, highpass, reuse=True)
 
 
-def _masked(y: Array, variance: Array) -> Array:
+def _joined(variance: Array, other: Array) -> Array:
+    """Pool two channels' masks, counting the threshold once."""
+    return variance + (other - 1)
+
+
+def _masked(variance: Array, y: Array) -> Array:
     return y * variance ** (-MASKING_EXPONENT / 2)
 
 

@@ -20,6 +20,10 @@ fft: Any = scipy.fft
 
 _CHUNK = 1 << 16
 
+# glibc keeps freed memory in proportion to the largest block that it has freed, up to 32 MB. Until
+# then each call would fault its temporaries in anew, which costs a third of its time at 512×512.
+np.empty(31 << 20, np.uint8)
+
 
 def constant(values: Array, like: Floats) -> NDArray[Any]:
     array = np.asarray(values.tolist() if is_tensor(values) else values)
@@ -42,7 +46,7 @@ def detach(array: Floats) -> Floats:
     return array
 
 
-def implicit(solution: Floats, step: object, solve_adjoint: object) -> Floats:
+def implicit(solution: Floats, inputs: object, step: object, solve_adjoint: object) -> Floats:
     return solution
 
 

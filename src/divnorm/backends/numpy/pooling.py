@@ -81,7 +81,7 @@ def halve(bands: Floats) -> Floats:
     """Sum blocks of 2×2: the adjoint of the way `pool` spreads its `base`."""
     *leading, height, width = bands.shape
     planes = as_stack(bands).reshape(-1, height, width)
-    out = np.zeros((len(planes), (height + 1) // 2, (width + 1) // 2), bands.dtype)
+    out = np.empty((len(planes), (height + 1) // 2, (width + 1) // 2), bands.dtype)
     parallel_rows(lambda *span: _halve(out, planes, *span), len(planes), height * width)
     return out.reshape(*leading, *out.shape[1:])
 
@@ -159,8 +159,12 @@ def _correlate(
 def _halve(out: Floats, planes: Floats, first: int, last: int) -> None:
     height, width = planes.shape[1:]
     for plane in range(first, last):
-        for y in range(height):
+        for y in range(0, height, 2):
+            # An odd last row is read twice, and counted once.
+            below, weight = min(y + 1, height - 1), planes.dtype.type(y + 1 < height)
             for x in range(width // 2):
-                out[plane, y // 2, x] += planes[plane, y, 2 * x] + planes[plane, y, 2 * x + 1]
+                upper = planes[plane, y, 2 * x] + planes[plane, y, 2 * x + 1]
+                lower = planes[plane, below, 2 * x] + planes[plane, below, 2 * x + 1]
+                out[plane, y // 2, x] = upper + weight * lower
             if width % 2:
-                out[plane, y // 2, width // 2] += planes[plane, y, width - 1]
+                out[plane, y // 2, -1] = planes[plane, y, -1] + weight * planes[plane, below, -1]

@@ -1,8 +1,9 @@
 """The PyTorch back end. CPU tensors run on NumPy's kernels, others on plain PyTorch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -30,7 +31,10 @@ def linear(array: Tensor, forward: Callable[[Any], Any], adjoint: Callable[[Any]
 
 
 def pointwise(formula: Callable[..., Tensor], *arrays: Tensor, reuse: bool = False) -> Tensor:
-    return formula(*arrays)
+    if _recorded(arrays) or not gradients.uses_numpy(arrays[0]):
+        return formula(*arrays)
+    with np.errstate(all="ignore"):  # Silent, as PyTorch is.
+        return on_cpu.on_tensors(numpy_ops.pointwise)(formula, *arrays)
 
 
 def differentiate(spectrum: Tensor, derivatives: Derivatives) -> Tensor:
@@ -64,10 +68,16 @@ def detach(array: Tensor) -> Tensor:
     return array.detach()
 
 
-def implicit(solution: Tensor, step: Callable[[], Tensor], solve_adjoint: Map) -> Tensor:
-    if not torch.is_grad_enabled():
+def implicit(
+    solution: Tensor, inputs: list[Tensor], step: Callable[[], Tensor], solve_adjoint: Map
+) -> Tensor:
+    if not _recorded(inputs):
         return solution
     return apply(gradients.Implicit, step(), solution, solve_adjoint)
+
+
+def _recorded(tensors: Iterable[Tensor]) -> bool:
+    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
 
 
 def _derivative_maps(derivatives: Derivatives) -> tuple[Map, Map]:
