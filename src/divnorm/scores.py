@@ -71,7 +71,7 @@ def _pair(a: ArrayLike, b: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def _plane_ssim(a: NDArray[Any], b: NDArray[Any]) -> float:
-    a, b = (np.require(plane, np.float32, "CW") for plane in (a, b))
+    a, b = (np.require(plane, np.float32, ["C", "W"]) for plane in (a, b))
     down, across = map(_window, a.shape)
     totals = np.empty(len(a) - len(down) + 1)
     parallel_rows(

@@ -3,9 +3,6 @@
 Everything here needs matplotlib. `divnorm.experiments.plots` is the public part.
 """
 
-from divnorm.errors import DivnormError
+from divnorm.files.extras import import_extra
 
-try:
-    import matplotlib  # noqa: F401
-except ImportError as error:
-    raise DivnormError("plotting needs an extra: pip install 'divnorm[plot]'") from error
+import_extra("matplotlib", "plot", "plotting")

@@ -20,8 +20,8 @@ from divnorm.experiments.quantizers import (
 from divnorm.pixels import WHITE
 
 REPAIR_EXPONENT = 0.25
-FINEST_STEP = 1 / 8
-"""The smallest bin that the DNT as written is tried with. It costs about 5 bits."""
+FINEST_STEP = 1 / 4
+"""The smallest bin that the DNT as written is tried with. It costs about 4 bits."""
 _REPAIR_SWEEPS = 6
 
 Options = list[list[Option]]
@@ -61,7 +61,7 @@ class WaveletCoders:
 
     def as_written(self) -> Options:
         """Quantize r uniformly, at every bin size that leaves it an exact inverse."""
-        normalized = [(x - mean) / sigma for x, mean, sigma in self._terms()]
+        normalized: list[Plane] = [(x - mean) / sigma for x, mean, sigma in self._terms()]
         return self._options(
             self._inverted(level, orientation)
             for level in _levels(normalized)
@@ -108,7 +108,7 @@ class WaveletCoders:
         r = level[orientation]
         blank = dn.transform(np.zeros(np.multiply(r.shape, 2)), model=model, data_range=WHITE)
         yield Quantized(0, np.zeros_like(r))
-        for step in step_sizes(r, per_octave=2)[1:]:
+        for step in step_sizes(r, per_octave=1)[1:]:
             if step < FINEST_STEP:
                 break
             cost, blank.bands[0][orientation] = uniform(r, step)

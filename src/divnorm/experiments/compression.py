@@ -1,5 +1,6 @@
 """Figures 5 and 6: rate against distortion under scalar quantization."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,7 +8,7 @@ from matplotlib.figure import Figure
 
 from divnorm.backends.threads import parallel_map
 from divnorm.experiments import drawing
-from divnorm.experiments.coders import FINEST_STEP, WaveletCoders, options
+from divnorm.experiments.coders import FINEST_STEP, Options, WaveletCoders, options
 from divnorm.experiments.photos import Photo, Plane, busiest_square
 from divnorm.experiments.quantizers import Allocation, dead_zone, lloyd_max, uniform
 from divnorm.experiments.study import Claim, Result, Study, judge
@@ -105,7 +106,7 @@ def _code_all(study: Study) -> list[_Coded]:
 def _code(image: Plane) -> _Coded:
     wavelet, coded = WaveletCoders(image), _Coded()
     centred = image - wavelet.mean
-    coders = {
+    coders: dict[str, Callable[[], Options]] = {
         _PIXELS: lambda: [options(centred, lloyd_max(centred))],
         _LLOYD: wavelet.lloyd_max,
         _DEAD_ZONE: wavelet.dead_zone,

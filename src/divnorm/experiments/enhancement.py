@@ -9,7 +9,7 @@ from divnorm.experiments.statistics import by_contrast, local_contrast
 from divnorm.experiments.study import Claim, Result, Study, judge
 from divnorm.pixels import WHITE
 
-_GAMMA = 0.6
+_GAMMA = 0.55
 _TRIED_GAMMAS = _GAMMA, 0.8, 0.95
 _CROP = 128
 _MOST_SHOWN = 6

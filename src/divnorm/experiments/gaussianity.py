@@ -16,7 +16,7 @@ _LINEAR, _PAPER, _DEFAULT = _KINDS = "linear", "paper_fit", "default_model"
 _LEVELS = 2
 _NEIGHBOURS = "across", "down", "orientation", "parent"
 _DEFAULT_CHANGE = "The default model, whose fit bounds the mean and keeps c broad."
-_ROUND_TRIP_SIDE = 128
+_ROUND_TRIP_SIDE = 64
 
 
 def figure_2(study: Study) -> Result:

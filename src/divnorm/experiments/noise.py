@@ -1,7 +1,8 @@
 """Figures 3 and 4: how visible noise is, by the representation that it was added in."""
 
+from collections.abc import Sequence
 from copy import deepcopy
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,14 @@ from matplotlib.figure import Figure
 import divnorm as dn
 from divnorm.backends.threads import parallel_map
 from divnorm.experiments import drawing
-from divnorm.experiments.perturbations import Domain, Fourier, Normalized, Pixels, Subbands
+from divnorm.experiments.perturbations import (
+    COUPLING,
+    Domain,
+    Fourier,
+    Normalized,
+    Pixels,
+    Subbands,
+)
 from divnorm.experiments.photos import Photo, Plane, busiest_square
 from divnorm.experiments.statistics import by_contrast
 from divnorm.experiments.study import Claim, Result, Study, judge
@@ -19,8 +27,8 @@ from divnorm.scores import ssim
 _DNT = "DNT"
 _PSNRS = 30, 25, 20, 15
 _SHOWN_PSNR = 25
-_CROP = 96
-_MOST_CROPS = 5
+_CROP = 64
+_MOST_CROPS = 3
 _LEAST_GATHERING = 2
 _CHANGE = "The default model and the anchored inverse, which draws σ towards the clean image's."
 # The paper does not say whether the pyramids' high-pass and low-pass residuals get noise.
@@ -64,8 +72,10 @@ def figure_3(study: Study) -> Result:
         f"{first.name} with noise at {_SHOWN_PSNR} dB. The Fourier noise has the image's fitted"
         " power spectrum. In the pyramids, each oriented band gets the same fraction of its"
         " standard deviation; in the bottom row the high-pass and low-pass residuals do too. The"
-        " DNT uses the default model and the anchored inverse. “As written” in the claims is the"
-        f" paper's fit with the exact inverse, which is slow, on {_CROP}×{_CROP} crops."
+        f" DNT uses the default model and the anchored inverse (coupling {COUPLING}). Images"
+        " are clipped to 0 to 255 before the PSNR is matched. “As written” in the claims is the"
+        f" paper's fit with the exact inverse, which is slow, on {_CROP}×{_CROP} crops of up to"
+        f" {_MOST_CROPS} images."
     )
     figure = drawing.gallery([panels[:3], panels[3:6], panels[6:]])
     numbers = {"psnr": _SHOWN_PSNR, "ssim": scores, "gathering": medians, "as_written": written}
@@ -88,13 +98,22 @@ def figure_4(study: Study) -> Result:
 
     def decide(claim: str, reading: str) -> Claim:
         leads, wins = _lead(means[reading]), np.array(list(map(_lead, by_image[reading]))) > 0
+        # One PSNR at which it loses settles the matter, and spares the slow inverse at the others.
+        others = (_as_written(study, psnr) for psnr in _PSNRS if psnr != _SHOWN_PSNR)
         return judge(
             claim,
             test=f"mean SSIM above all four at every PSNR from {min(_PSNRS)} to {max(_PSNRS)} dB",
-            measured=f"The lead on the best of the four is {_span(leads)}, and is positive in"
-            f" {wins.sum()} of {wins.size} pairs of image and PSNR. As written: "
-            + (f"{_span(written['lead'][reading])}." if written else "no inverse."),
-            as_written=bool(written) and (written["lead"][reading] > 0).all(),
+            measured=f"It leads the best of the four by {leads.min():+.3f} to {leads.max():+.3f},"
+            f" and is ahead in {wins.sum()} of {wins.size} pairs of image and PSNR."
+            " As written: "
+            + (
+                f"{written['lead'][reading]:+.3f} at {_SHOWN_PSNR} dB."
+                if written
+                else "no inverse."
+            ),
+            as_written=all(
+                trial and trial["lead"][reading] > 0 for trial in chain([written], others)
+            ),
             changes=[(_CHANGE, (leads > 0).all())],
         )
 
@@ -129,26 +148,30 @@ def _domains(image: Plane, residuals: bool) -> dict[str, Domain]:
     return _linear_domains(image, residuals) | {_DNT: Normalized(image, residuals)}
 
 
-def _scores(image: Plane, domains: dict[str, Domain], random: np.random.Generator) -> Curves:
+def _scores(
+    image: Plane,
+    domains: dict[str, Domain],
+    random: np.random.Generator,
+    psnrs: Sequence[float] = _PSNRS,
+) -> Curves:
     """Return each domain's SSIM at each PSNR. Domains share a seed, which steadies their order."""
     noisy = {name: domain.draw(deepcopy(random)) for name, domain in domains.items()}
-    return {name: np.array([ssim(image, at(p)) for p in _PSNRS]) for name, at in noisy.items()}
+    return {name: np.array([ssim(image, at(p)) for p in psnrs]) for name, at in noisy.items()}
 
 
-def _as_written(study: Study) -> dict[str, Any]:
-    """Try the paper's fit with the exact inverse; return {} if there is none at some PSNR."""
+def _as_written(study: Study, psnr: float = _SHOWN_PSNR) -> dict[str, Any]:
+    """Try the paper's fit with the exact inverse; return {} if no such noise has an inverse."""
     model = study.paper_model
-    study.progress("the paper's fit with the exact inverse")
+    study.progress(f"the paper's fit with the exact inverse, at {psnr} dB")
 
     def trial(index: int) -> tuple[float, dict[str, Curves]]:
         image = study.photos[index].gray
         crop = image[busiest_square(image, _CROP)].astype(float)
         # This noise is so faint that it would leave the residuals as they are, in either reading.
-        at = Normalized(crop, False, model).draw(study.random(0, index))
-        noisy = {psnr: at(psnr) for psnr in _PSNRS}
-        own = {_DNT: np.array([ssim(crop, image) for image in noisy.values()])}
-        return _gathering(crop, noisy[_SHOWN_PSNR]), {
-            reading: _scores(crop, _linear_domains(crop, residuals), study.random(0, index)) | own
+        noisy = Normalized(crop, False, model).draw(study.random(0, index))(psnr)
+        return _gathering(crop, noisy), {
+            reading: _scores(crop, _linear_domains(crop, residuals), study.random(0, index), [psnr])
+            | {_DNT: np.array([ssim(crop, noisy)])}
             for reading, residuals in _READINGS.items()
         }
 
@@ -158,9 +181,10 @@ def _as_written(study: Study) -> dict[str, Any]:
         return {}
     means = {reading: _mean([curves[reading] for _, curves in trials]) for reading in _READINGS}
     return {
+        "psnr": psnr,
         "gathering": np.median([ratio for ratio, _ in trials]),
         "ssim": means,
-        "lead": {reading: _lead(curves) for reading, curves in means.items()},
+        "lead": {reading: _lead(curves).item() for reading, curves in means.items()},
     }
 
 
@@ -176,10 +200,6 @@ def _mean(rows: list[Curves]) -> Curves:
 def _lead(curves: Curves) -> Plane:
     best = np.max([curve for name, curve in curves.items() if name != _DNT], 0)
     return np.asarray(curves[_DNT] - best)
-
-
-def _span(leads: Plane) -> str:
-    return f"{leads.min():+.3f} to {leads.max():+.3f}"
 
 
 def _draw(means: dict[str, Curves]) -> Figure:

@@ -37,7 +37,8 @@ def overview(photo: Photo, model: dn.Model, level: int | None, orientation: int)
     figure = drawing.canvas(1800, round(sum(heights)) + 50)
     note = f", {photo.note}" if photo.note else ""
     figure.suptitle(f"{photo.name} ({width}×{height}{note})", parse_math=False, size=16)
-    top, middle, bottom = figure.subfigures(3, 1, height_ratios=heights)
+    grid = figure.add_gridspec(3, height_ratios=heights)
+    top, middle, bottom = (figure.add_subfigure(grid[row]) for row in range(3))
 
     image, before, sigma, after = top.subplots(1, 4)
     image.imshow(photo.pixels.clip(0, WHITE) / WHITE, cmap="gray", vmin=0, vmax=1)

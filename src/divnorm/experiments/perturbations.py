@@ -15,6 +15,8 @@ from divnorm.pixels import WHITE
 Draw = Callable[[float], Plane]
 """One draw of noise: from a PSNR to the noisy image."""
 
+COUPLING = 0.5
+"""Of the anchored inverse. Its default ranks the domains the same, and takes twice as long."""
 _MOST_TRIES = 20
 
 
@@ -86,7 +88,7 @@ class Normalized:
         self.near = None if model else dn.moments(image, data_range=WHITE)
         self.noise = _SubbandNoise(self.coefficients, residuals)
         # An exact inverse exists only for faint noise, so its search starts from there.
-        self._level_per_error = 1e-9 if model else 0.02
+        self._level_per_error = 1e-9 if model else 0.03
         self._levels: dict[float, float] = {}
 
     def draw(self, random: np.random.Generator) -> Draw:
@@ -96,7 +98,7 @@ class Normalized:
         def error_at(level: float) -> Plane:
             pairs = zip(_arrays(self.coefficients), noise, strict=True)
             noisy = _with_arrays(self.coefficients, [clean + level * n for clean, n in pairs])
-            return np.asarray(dn.inverse(noisy, near=self.near) - self.image)
+            return np.asarray(dn.inverse(noisy, near=self.near, coupling=COUPLING) - self.image)
 
         def at(psnr: float) -> Plane:
             start = self._levels.get(psnr, self._level_per_error * _rms(psnr))
@@ -137,7 +139,7 @@ def _with_arrays(subbands: Any, arrays: list[Plane]) -> Any:
 
 
 def _search(
-    image: Plane, error_at: Callable[[float], Plane], level: float, rms: float, within: float = 0.25
+    image: Plane, error_at: Callable[[float], Plane], level: float, rms: float, within: float = 0.5
 ) -> tuple[float, Plane]:
     """Find the noise level that gives this RMS error, `within` so many dB, by secants in logs."""
     slope, last = 1.0, None
@@ -155,7 +157,10 @@ def _search(
 
 
 def _at_psnr(image: Plane, error: Plane, psnr: float) -> Plane:
-    """Scale the error until the image, clipped as a display would, has this PSNR."""
+    """Scale the error until the image, clipped as a display would, has this PSNR.
+
+    That is exact for linear domains. For the DNT it only trims the last half decibel.
+    """
     start = _rms(psnr) / float(np.sqrt(np.mean(error**2, dtype=float)))
     _, scaled = _search(image, lambda scale: scale * error, start, _rms(psnr), within=0.002)
     return (image + scaled).clip(0, WHITE)

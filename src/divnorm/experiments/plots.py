@@ -11,6 +11,7 @@ from divnorm.backends import Array, backend_of, is_tensor
 from divnorm.errors import DivnormError
 from divnorm.experiments.photos import Plane
 from divnorm.experiments.statistics import conditional, conditional_edges, kurtosis
+from divnorm.pixels import finite_extremes
 
 __all__ = [
     "plot_band",
@@ -225,7 +226,11 @@ def _axes(ax: Axes | None) -> Axes:
 def _numbers(values: Array) -> Plane:
     if is_tensor(values):
         values = backend_of(values).detach(values).cpu().double()
-    return np.asarray(values)
+    numbers = np.asarray(values)
+    if not numbers.size:
+        raise DivnormError("there are no values to plot")
+    finite_extremes(numbers)
+    return numbers
 
 
 def _level(levels: list[Array], level: int, channel: int) -> Plane:

@@ -122,4 +122,4 @@ def _slope(cheap: Option, dear: Option) -> float:
 
 
 def _labels(indices: Plane) -> NDArray[Any]:
-    return (indices - indices.min()).astype(np.intp).ravel()
+    return np.asarray(indices - indices.min(), np.intp).ravel()

@@ -100,4 +100,4 @@ def conditional(values: Plane, given: Plane) -> Conditional | None:
 
 def _line(x: Plane, y: Plane) -> Plane:
     design = np.column_stack([np.ones_like(x), x / abs(x).max()])
-    return design @ np.linalg.lstsq(design, y)[0]
+    return np.asarray(design @ np.linalg.lstsq(design, y)[0])
