@@ -72,3 +72,9 @@ def test_low_contrast_in_a_photograph_grows_more_than_high():
     gain = contrast(enhance(photo)) / before
     assert np.median(gain[before < np.median(before)]) > 1.5
     assert np.median(gain[before > np.quantile(before, 0.95)]) < 1.1
+
+
+def test_fine_texture_is_spared_by_default_but_reached_by_a_strong_setting():
+    texture = 128 + 10 * gaussian_filter(np.random.default_rng(0).normal(size=(200, 200)), 0.7)
+    assert enhance(texture).std() < 1.5 * texture.std()
+    assert enhance(texture, gamma=0.2).std() > 2 * texture.std()

@@ -35,8 +35,9 @@ _CLUMP_SHARE = 0.3
 _CLUMP_ENERGY = 100.0
 # How much a clear sky may brighten from one side of the picture to the other.
 _SKY_SPAN = 60.0
-# The share of the boost that pure grain gets.
-_GRAIN_BOOST = 0.18
+# The share of the boost that pure grain gets, between two values of γ. Whoever asks for a strong
+# effect wants it on fine texture too, which looks like grain.
+_GRAIN_BOOST = (0.0, 0.55), (0.5, 0.18)
 # The energy of rounding to 8 bits. Boosting it would show as banding.
 _ROUNDING = 0.2
 # The slope energy up to which a region counts as flat, and the energy from which it is busy.
@@ -59,7 +60,8 @@ def boost_curve(ratio: NDArray[Any], gamma: float, epsilon: float) -> NDArray[An
 class Normalized:
     """A plane's oriented coefficients y = x − μ and their variance σ², so that r = y/σ."""
 
-    def __init__(self, plane: Plane) -> None:
+    def __init__(self, plane: Plane, gamma: float) -> None:
+        self._grain_boost = float(np.interp(gamma, *_GRAIN_BOOST))
         self.levels = [plane]
         # Item i is the energy of level i, at the size of level i + 1.
         self._energies = [shrink(plane, energy=True)]
@@ -172,7 +174,7 @@ class Normalized:
         share = odds / (odds + 1)
         if level < _CLUMP_LEVELS:
             share *= self._unclumped[level]
-        return grow(_GRAIN_BOOST + (1 - _GRAIN_BOOST) * share, own.shape)
+        return grow(self._grain_boost + (1 - self._grain_boost) * share, own.shape)
 
 
 def _unclumped(energies: list[Plane]) -> list[Plane]:

@@ -23,7 +23,7 @@ _MOST_LIFT = 3.0
 
 def pooled_change(lightness: Plane, gamma: float, colours: Colours | None = None) -> Rows:
     """Return what to add to the lightness. Without `colours` it has no range to stay in."""
-    normalized = Normalized(lightness)
+    normalized = Normalized(lightness, gamma)
     base, variance = normalized.base, normalized.variance
     rank = int(_STRONG_QUANTILE * variance.size)
     tau = float(np.clip(np.partition(variance, rank, axis=None)[rank], *_TAU_BOUNDS))

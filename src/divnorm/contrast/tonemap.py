@@ -94,7 +94,7 @@ def tonemap(
 
 def _compressed(plane: Plane, black: float, gamma: float) -> Rows:
     """Return log luminance with weak contrast raised, and strong contrast and range reduced."""
-    normalized = Normalized(plane)
+    normalized = Normalized(plane, gamma)
     base = normalized.base
     target = boost_curve(np.sqrt(normalized.variance) / _TAU, gamma, _EPSILON)
     gain = normalized.confined(normalized.anchored_gain(target))
