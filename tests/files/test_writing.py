@@ -94,7 +94,7 @@ def test_a_deep_avif_keeps_both_its_depth_and_its_metadata(written, pixels):
     assert image.getexif()[Base.Make] == "Maker"
 
 
-@pytest.mark.parametrize("suffix", [".png", ".avif"])
+@pytest.mark.parametrize("suffix", [".png", ".avif", ".heic"])
 def test_hdr_codes_survive(written, suffix):
     first = files.read(written(Picture(deep_scene(), {"cicp": bytes([9, 16, 0, 1])}), ".png"))
     assert files.read(written(first, suffix)).metadata == first.metadata

@@ -58,8 +58,7 @@ def tag_avif(data: bytes, metadata: dict[str, bytes]) -> bytes:
             meta[b"iinf"] = _VERSION_0 + number.to_bytes(2) + meta[b"iinf"][6:] + entry
             reference = _box(b"cdsc", struct.pack(">3H", number, 1, 1))
             meta[b"iref"] = meta.get(b"iref", _VERSION_0) + reference
-    # A profile would hide the codes that make a display show the picture as HDR.
-    if "icc" in metadata and "cicp" not in metadata:
+    if "icc" in metadata:
         properties, links = (bytearray(body) for _, body in _boxes(meta[b"iprp"]))
         properties += _box(b"colr", b"prof" + metadata["icc"])
         links.insert(11 + links[10], len(list(_boxes(bytes(properties)))))

@@ -13,7 +13,7 @@ from divnorm.files.profiles import HLG, PQ, cicp_profile, make_profile
 from divnorm.files.stored import Stored
 from divnorm.files.writing import WRITABLE
 
-READABLE = frozenset({*WRITABLE, ".gif", ".pbm"})
+READABLE = frozenset({*WRITABLE, ".gif", ".hif", ".jfif", ".pbm"})
 """The suffixes by which images are picked out of a folder."""
 
 _SIGNATURES = {

@@ -23,8 +23,8 @@ from divnorm.files.tiff import encode_tiff
 
 _JPEG_QUALITY = 95
 _VIDEO_QUALITY = 90
-# ITU-T H.273 codes for the primaries and the curve.
-_SRGB, _UNSPECIFIED = bytes([1, 13]), bytes([2, 2])
+# ITU-T H.273 codes for the primaries and the curve, and for the matrix.
+_SRGB, _UNSPECIFIED, _BT601 = (1, 13), (2, 2), 6
 
 
 def encode(picture: Picture, suffix: str, *, quality: int | None = None) -> bytes:
@@ -92,13 +92,13 @@ def _webp(picture: Picture, quality: int | None) -> bytes:
     # In lossless mode, "quality" is the effort.
     options = {"quality": quality} if quality else {"lossless": True, "quality": 20, "method": 1}
     image, stream = Image.fromarray(picture.pixels), io.BytesIO()
-    image.save(stream, "WEBP", exact=True, **_pillow_metadata(picture), **options)
+    image.save(stream, "WEBP", exact=True, **_pillow_metadata(picture.metadata), **options)
     return stream.getvalue()
 
 
 def _avif(picture: Picture, quality: int | None) -> bytes:
-    deep, metadata = picture.pixels.dtype == np.uint16, picture.metadata
-    primaries, transfer = metadata.get("cicp", _UNSPECIFIED if "icc" in metadata else _SRGB)[:2]
+    deep = picture.pixels.dtype == np.uint16
+    metadata, primaries, transfer = _with_codes(picture.metadata)
     data = imagecodecs.avif_encode(
         picture.pixels >> 6 if deep else picture.pixels,
         quality or _VIDEO_QUALITY,
@@ -113,6 +113,7 @@ def _avif(picture: Picture, quality: int | None) -> bytes:
 
 def _heic(picture: Picture, quality: int | None) -> bytes:
     pixels, stream = picture.pixels, io.BytesIO()
+    metadata, primaries, transfer = _with_codes(picture.metadata)
     mode = ("L" if picture.is_gray else "RGB") + ("" if picture.alpha is None else "A")
     import_extra("pillow_heif", "heic", "HEIC").encode(
         mode + (";16" if pixels.dtype == np.uint16 else ""),
@@ -120,14 +121,25 @@ def _heic(picture: Picture, quality: int | None) -> bytes:
         pixels.tobytes(),
         stream,
         quality=quality or _VIDEO_QUALITY,
-        **_pillow_metadata(picture),
+        color_primaries=primaries,
+        transfer_characteristics=transfer,
+        matrix_coefficients=_BT601,
+        full_range_flag=1,
+        **_pillow_metadata(metadata),
     )
     return stream.getvalue()
 
 
-def _pillow_metadata(picture: Picture) -> dict[str, bytes]:
+def _with_codes(metadata: dict[str, bytes]) -> tuple[dict[str, bytes], int, int]:
+    """Return the metadata to store, and the H.273 codes of the primaries and the curve."""
+    if cicp := metadata.get("cicp"):
+        # A profile would hide the codes that make a display show the picture as HDR.
+        return {key: data for key, data in metadata.items() if key != "icc"}, cicp[0], cicp[1]
+    return metadata, *(_UNSPECIFIED if "icc" in metadata else _SRGB)
+
+
+def _pillow_metadata(metadata: dict[str, bytes]) -> dict[str, bytes]:
     names = [("icc", "icc_profile", b""), ("exif", "exif", EXIF_PREFIX), ("xmp", "xmp", b"")]
-    metadata = picture.metadata
     return {name: prefix + metadata[key] for key, name, prefix in names if key in metadata}
 
 
