@@ -1,4 +1,4 @@
-"""The codecs and scores that benchmarks/codec.py compares."""
+"""The codecs and scores that the codec benchmarks compare."""
 
 import io
 from functools import partial
@@ -71,9 +71,9 @@ CODECS = {
     "AVIF psnr, speed 2": (
         partial(avif, speed=2, tune="psnr"),
         from_pillow,
-        (0, 20, 44, 68, 88, 98),
+        (4, 30, 58, 86),
     ),
-    "AVIF, speed 2": (partial(avif, speed=2), from_pillow, (0, 20, 44, 68, 88, 98)),
+    "AVIF, speed 2": (partial(avif, speed=2), from_pillow, (4, 30, 58, 86)),
 }
 
 

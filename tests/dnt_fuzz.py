@@ -28,7 +28,7 @@ def sound_files():
         dn.encode(image[:24, :31], quality=60, metadata={"icc": b"profile", "dpi": b"72 72"}),
         dn.encode(image[:37, :18, 0], quality=95, tune="psnr"),
         dn.encode(deep, bpp=60, tune="psnr"),
-        dn.encode(image[:1, :50, :2] / 200),
+        dn.encode(image[:1, :50, :2] / 200, linear=True),
         dn.encode(image[:1, :1]),
     ]
 

@@ -217,7 +217,7 @@ class Stripe:
         return not (
             any(own[at] for at in around(y, x, 0, 0, -4, -1) + around(y, x, -2, -1, -1, 2))
             or any(sheet[at] for sheet in (self.parent[p][o], *self.detail[p][:o]) for at in near)
-            or (p and any(abs(self.guess[p][o][at]) >= 4 for at in near))
+            or (p and any(abs(self.guess[p][o][at]) >= 16 for at in near))
         )
 
     def read_band(self, stream, p, o, rows, columns):
@@ -251,7 +251,7 @@ class Stripe:
         unit, step = self.units[p], self.step[y, x]
         values = np.array([low, *(self.values[p, o, y, x] * unit for o in range(3))])
         busy = any(sheet[at] for sheet in self.detail[p] for at in around(y, x, -1, 1, -1, 2))
-        if busy or sum(map(abs, gradients(self.low[p], y, x))) > step / 2:
+        if busy or sum(map(abs, gradients(self.low[p], y, x))) > step / 3:
             values += np.array(self.network(p, 3, y, x)[0]) * step * unit >> 10
         return wrap(values, 32)
 
@@ -320,8 +320,8 @@ def decode(data):
             length, shift = length + (byte % 128 << shift), shift + 7
         return file.read(length)
 
-    assert fields("4sBI") == (b"\x89DNT", 1, 0x841C71F1)
-    height, width, kind, coarseness = fields("HHBH")
+    assert fields("4sBI") == (b"\x89DNT", 1, 0x49DEED5C)
+    height, width, kind, linear, coarseness = fields("HHBBH")
     tilts, masking = [fields("4b")], fields("3B")
     channels, dtype = kind % 8, np.dtype(TYPES[(kind >> 3) % 16])
     black, white = (np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.kind in "iu" else (0, 1)
@@ -341,10 +341,12 @@ def decode(data):
     planes = decode_planes((height, width), means, streams, coarseness, tilts, masking)
     assert all(stream.used == len(stream.data) for stream in streams)
     assert fields("I")[0] == zlib.crc32(preamble + b"".join(s.hash.to_bytes(4) for s in streams))
-    peak = 65535 if dtype.kind == "f" else int(white - black)
+    peak = 65535 if dtype.kind == "f" or linear else int(white - black)
     samples = ((peak * planes @ matrix.T + 2**28) >> 29).clip(0, peak)
-    if dtype.kind == "f":
-        pixels = np.minimum(black + samples / peak * (white - black), white).astype(dtype)
+    if dtype.kind == "f" or linear:
+        u = samples / peak
+        pixels = np.minimum(black + (u * u if linear else u) * (white - black), white)
+        pixels = (pixels if dtype.kind == "f" else np.rint(pixels)).astype(dtype)
     else:
         pixels = (int(black) + samples).astype(dtype)
     if alpha is not None:

@@ -49,7 +49,9 @@ def test_a_palette_keeps_its_colours_and_transparency():
     assert np.abs(result - expected).mean() < 1
 
 
-@pytest.mark.parametrize("pixels", [PIXELS * np.uint16(257), PIXELS / 255, PIXELS[..., :1] / 255])
+@pytest.mark.parametrize(
+    "pixels", [PIXELS * np.uint16(257), PIXELS / 255, PIXELS.astype(int), PIXELS[..., :1] / 255]
+)
 def test_arrays_that_pillow_has_no_mode_for_still_open(pixels):
     image = Image.open(io.BytesIO(dn.encode(pixels, quality=100)))
     expected = PIXELS if image.mode == "RGB" else pixels[..., 0]

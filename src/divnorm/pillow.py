@@ -70,8 +70,12 @@ class _Decoder(ImageFile.PyDecoder):
     def decode(self, buffer: Any) -> tuple[int, int]:
         assert self.fd is not None
         with _as_os_error():
-            pixels = codec.decode(self.fd.read())
+            data = self.fd.read()
+            pixels, layout = codec.decode(data), container.unpack(data).header.layout
         if self.mode in _EIGHT_BIT_MODES:
+            if pixels.dtype.name != "uint16" and pixels.itemsize > 1 and layout.white > 3:
+                # The type does not say what white is, as in int64 or floats up to 255.
+                pixels = (pixels - layout.black) / (layout.white - layout.black)
             pixels = rescale(pixels, np.uint8)
         if pixels.shape[2:] == (1,):
             pixels = pixels[..., 0]

@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 
 import divnorm as dn
 from divnorm import cli, files
+from divnorm.files.profiles import make_profile
 from divnorm.samples import photograph
 
 PIXELS = photograph()[100:196, 200:328]
@@ -49,3 +50,16 @@ def test_radiance_is_refused_rather_than_crushed(tmp_path, capsys):
     assert run("compress", tmp_path / "a.exr", "-o", tmp_path / "a.dnt") == 1
     assert "divnorm tonemap" in capsys.readouterr().err
     assert not (tmp_path / "a.dnt").exists()
+
+
+@pytest.mark.parametrize(
+    ("suffix", "dtype", "white"), [(".exr", np.float32, 1), (".tif", np.uint16, 65535)]
+)
+def test_linear_light_keeps_its_shadows(tmp_path, suffix, dtype, white):
+    dark = PIXELS / 1020
+    dark[0, 0] = 1
+    linear = files.Picture((dark**2.2 * white).astype(dtype), {"icc": make_profile(1.0)})
+    files.write(tmp_path / f"a{suffix}", linear)
+    assert run("compress", tmp_path / f"a{suffix}", "-o", tmp_path / "a.dnt") == 0
+    shown = (files.read(tmp_path / "a.dnt").pixels / white) ** (1 / 2.2)
+    assert np.abs(shown - dark).mean() < 2 / 255

@@ -45,7 +45,9 @@ def work(source: Path, suffix: str, **chosen: Any) -> Product:
     if picture.data_range:
         # Quantized against its brightest highlight, the rest of the scene would be lost.
         raise dn.DivnormError("the codec does not take radiance; run `divnorm tonemap` first")
-    data = dn.encode(picture.pixels, metadata=picture.metadata, **chosen)
+    space = files.rgb_space(picture)
+    linear = space is not None and space.is_linear
+    data = dn.encode(picture.pixels, metadata=picture.metadata, linear=linear, **chosen)
     height, width = picture.pixels.shape[:2]
     size = f"{len(data):,} bytes, {8 * len(data) / (height * width):.3f} bpp"
     psnr = _psnr(picture, files.Picture(dn.decode(data)))

@@ -30,6 +30,7 @@ def encode(
     bpp: float | None = None,
     tune: Literal["perceptual", "psnr"] = "perceptual",
     metadata: Mapping[str, bytes] | None = None,
+    linear: bool = False,
     channel_axis: int | None = None,
     data_range: DataRange = None,
 ) -> bytes:
@@ -51,6 +52,9 @@ def encode(
     metadata
         Kept as it is, for `read_metadata`. The command and the Pillow plugin use the names "icc",
         "exif" and "xmp".
+    linear
+        Whether the values are proportional to light, as in EXR, rather than encoded for display.
+        Their square roots are then compressed, which keeps the shadows clean.
     channel_axis
         The axis of the channels; the last by default.
     data_range
@@ -79,7 +83,7 @@ def encode(
     pixels = form.channels_last(array)
     height, width = pixels.shape[:2]
     container.check_size((height, width))
-    layout = choose_layout(array, form, data_range)
+    layout = choose_layout(array, form, data_range, bool(linear))
     section = container.pack_metadata(metadata or {})
     encoder = Encoder(pixels, layout, section, TUNINGS[tune], released_model())
     coarseness = encoder.tuning.coarseness_at(float(quality))

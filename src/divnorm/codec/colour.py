@@ -19,7 +19,9 @@ Samples = NDArray[np.uint16]
 _WHITE_BITS, _MATRIX_BITS, _INVERSE_BITS = 24, 5, 16
 
 
-def choose_layout(image: NDArray[Any], form: PixelFormat, data_range: DataRange) -> Layout:
+def choose_layout(
+    image: NDArray[Any], form: PixelFormat, data_range: DataRange, linear: bool
+) -> Layout:
     """Describe an image, with a range of values that clips none of them."""
     pixels = form.channels_last(image)
     dtype = form.dtype.newbyteorder("=")
@@ -39,7 +41,7 @@ def choose_layout(image: NDArray[Any], form: PixelFormat, data_range: DataRange)
             "convert the image to uint16 or float32"
         )
     channels = 0 if form.channel_axis is None else pixels.shape[2]
-    return Layout((pixels.shape[0], pixels.shape[1]), channels, dtype, black, white)
+    return Layout((pixels.shape[0], pixels.shape[1]), channels, dtype, black, white, linear)
 
 
 def _range_in_use(dtype: np.dtype[Any], low: float, high: float) -> tuple[float, float]:
@@ -54,9 +56,9 @@ def _range_in_use(dtype: np.dtype[Any], low: float, high: float) -> tuple[float,
 
 def to_samples(colour: NDArray[Any], layout: Layout) -> Samples:
     """Map pixels to integers from 0 to the layout's peak."""
-    if layout.dtype.kind == "f":
+    if layout.is_rescaled:
         unit = (colour.astype(np.float64) - layout.black) / (layout.white - layout.black)
-        colour = np.rint(unit * layout.peak)
+        colour = np.rint((np.sqrt(unit) if layout.linear else unit) * layout.peak)
     elif layout.black:
         colour = colour.astype(np.int64) - int(layout.black)
     return colour.astype(np.uint16, order="C")
@@ -74,9 +76,11 @@ def to_pixels(planes: Planes, layout: Layout, matrix: tuple[int, ...]) -> NDArra
     samples = np.empty((*planes.shape[1:], layout.planes), np.uint16)
     flat = np.ascontiguousarray(planes).reshape(layout.planes, -1)
     _combine(flat, np.array(matrix, np.int64), layout.peak, samples.reshape(-1))
-    if layout.dtype.kind == "f":
-        values = layout.black + samples / layout.peak * (layout.white - layout.black)
-        return np.minimum(values, layout.white)
+    if layout.is_rescaled:
+        unit = samples / layout.peak
+        values = (unit * unit if layout.linear else unit) * (layout.white - layout.black)
+        values = np.minimum(layout.black + values, layout.white)
+        return values if layout.dtype.kind == "f" else np.rint(values)
     return samples + np.int64(layout.black) if layout.black else samples
 
 

@@ -23,7 +23,7 @@ DTYPES = tuple(
 GRAY_MATRIX: tuple[int, ...] = (32,)
 
 _HAS_RANGE = 0x80
-_FIXED = struct.Struct(">4sBIHHBH4b3B")
+_FIXED = struct.Struct(">4sBIHHBBH4b3B")
 _LARGEST_COARSENESS = 40 * 256
 _CEILINGS = range(8, 129)
 
@@ -38,6 +38,8 @@ class Layout:
     dtype: np.dtype[Any]
     black: float
     white: float
+    linear: bool = False
+    """Whether the samples are the square roots of the values."""
 
     @property
     def planes(self) -> int:
@@ -48,9 +50,14 @@ class Layout:
         return self.channels in (2, 4)
 
     @property
+    def is_rescaled(self) -> bool:
+        """Whether the samples are anything other than the values less black."""
+        return self.linear or self.dtype.kind == "f"
+
+    @property
     def peak(self) -> int:
         """The sample that stands for white. Black is 0."""
-        return LARGEST_PEAK if self.dtype.kind == "f" else int(self.white - self.black)
+        return LARGEST_PEAK if self.is_rescaled else int(self.white - self.black)
 
 
 @dataclass(frozen=True)
@@ -201,7 +208,7 @@ def _preamble(contents: Contents) -> bytes:
     kind = _HAS_RANGE * has_range | DTYPES.index(layout.dtype) << 3 | layout.channels
     quantizer = (header.coarseness, *header.tilts[:4], header.masking, header.knee, header.ceiling)
     parts = [
-        _FIXED.pack(MAGIC, VERSION, header.model, *layout.shape, kind, *quantizer),
+        _FIXED.pack(MAGIC, VERSION, header.model, *layout.shape, kind, layout.linear, *quantizer),
         struct.pack(">2d", layout.black, layout.white) if has_range else b"",
         struct.pack("13b", *header.tilts[4:], *header.matrix) if layout.planes == 3 else b"",
         *(mean.to_bytes(3, signed=True) for mean in header.means),
@@ -213,9 +220,9 @@ def _preamble(contents: Contents) -> bytes:
 
 def _read_header(cursor: _Cursor, max_pixels: int) -> Header:
     fields = _FIXED.unpack(cursor.take(_FIXED.size))
-    _, _, model, height, width, kind, coarseness, *tilts, masking, knee, ceiling = fields
+    _, _, model, height, width, kind, linear, coarseness, *tilts, masking, knee, ceiling = fields
     channels, type_index = kind & 7, kind >> 3 & 15
-    if not height or not width or channels > 4 or type_index >= len(DTYPES):
+    if not height or not width or channels > 4 or type_index >= len(DTYPES) or linear > 1:
         raise damaged("it describes an impossible array")
     if coarseness > _LARGEST_COARSENESS or ceiling not in _CEILINGS:
         raise damaged("it describes an impossible quantizer")
@@ -226,7 +233,7 @@ def _read_header(cursor: _Cursor, max_pixels: int) -> Header:
         black, white = struct.unpack(">2d", cursor.take(16))
     if not is_valid_range(dtype, black, white):
         raise damaged("its range of values does not suit its type")
-    layout = Layout((height, width), channels, dtype, black, white)
+    layout = Layout((height, width), channels, dtype, black, white, bool(linear))
     matrix = GRAY_MATRIX
     if layout.planes == 3:
         tilts += struct.unpack("4b", cursor.take(4))

@@ -33,7 +33,7 @@ _SMALLEST_UNIT, _LARGEST_UNIT = 16, 1 << 22
 # With white at 2²⁴, a unit of 2⁹ keeps every coefficient within a sheet's 16 bits. Coarse levels
 # stop there, unless that is within five octaves of the finest level and would spoil its precision.
 _ROOMY_EXPONENT, _HEADROOM = 9 * 256, 5 * 256
-_GUESS_THAT_WAKES = 4
+_GUESS_THAT_WAKES = 16
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import io
 import zlib
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -58,6 +58,7 @@ def released_model() -> CodecModel:
 _compiled_windows = cache(compile_windows)
 
 
+@lru_cache(1024)
 def _offsets(plane: int, task: int, shape: tuple[int, ...]) -> tuple[NDArray[np.int64], Shorts]:
     runs, pool = _compiled_windows(plane, task)
     area = shape[0] * shape[1]

@@ -152,7 +152,7 @@ def list_unsettled(
         across = abs(np.int64(np.int16(work[np.uint64(low + at + 1)] - here)))
         down = abs(np.int64(np.int16(work[np.uint64(low + at + pitch)] - here)))
         positions[count] = at
-        count += (near != 0) | (2 * (across + down) > work[np.uint64(steps + at)])
+        count += (near != 0) | (3 * (across + down) > work[np.uint64(steps + at)])
     return count
 
 

@@ -37,11 +37,11 @@ class Tuning:
 TUNINGS = {
     "perceptual": Tuning(
         matrix=(32, 0, 39, 32, -10, -20, 32, 53, 0),
-        coarseness=4400,
-        tilts=(20, 10, 3, 0, 24, 19, 13, 7),
-        masking=92,
+        coarseness=4500,
+        tilts=(17, 9, 4, 1, 22, 18, 13, 7),
+        masking=76,
         knee=80,
-        ceiling=40,
+        ceiling=28,
     ),
     "psnr": Tuning(matrix=None, coarseness=4850),
 }
