@@ -5,6 +5,7 @@ It runs on divnorm's kernels, in float64, so that only the method differs.
 
 import time
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
@@ -37,7 +38,7 @@ def inverse(coefficients, tolerance, time_limit):
         levels = [*split(vector), top]
         return join(
             pool(stencils.level, level, base=None if up is None else pool(stencils.parent, up))
-            for level, up in zip(levels, levels[1:], strict=False)
+            for level, up in pairwise(levels)
         )
 
     def transpose(stencils, vector):

@@ -63,5 +63,7 @@ AWKWARD = {
     "float64": camera() / 255,
     "grating": grating(8).astype(np.float32),
     "fine oblique grating": grating(3.7, 0.5).astype(np.float32),
+    "grid": ((np.indices((64, 96)) % 8 == 0).any(0) * 255).astype(np.uint8),
+    "faint grating": (0.35 + 0.3 * grating(8)).astype(np.float32),
     "checkerboard": np.kron(np.indices((32, 32)).sum(0) % 2, np.full((2, 2), 255)).astype(np.uint8),
 }

@@ -61,6 +61,8 @@ def check_image(
     array, channel_axis = check_layout(image, channel_axis)
     if array.dtype.kind == "f":
         check_floats(array, data_range)
+    elif data_range is None and array.itemsize >= 4:
+        data_range = _narrowest_range(array)
     return array, PixelFormat(array.dtype, channel_axis, *black_and_white(array.dtype, data_range))
 
 
@@ -119,6 +121,13 @@ def working_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Return the narrowest float in which values of this type survive a round trip."""
     narrow = dtype.itemsize <= (4 if dtype.kind == "f" else 1)
     return np.dtype(np.float32 if narrow else np.float64)
+
+
+def _narrowest_range(array: NDArray[Any]) -> DataRange:
+    """Wide integers, as Python and `astype(int)` make, mostly hold 8 or 16 bits."""
+    low, high = array.min(), array.max()
+    ranges = (_type_range(np.dtype(narrow)) for narrow in (np.uint8, np.uint16, np.int16))
+    return next((limits for limits in ranges if limits[0] <= low and high <= limits[1]), None)
 
 
 def _type_range(dtype: np.dtype[Any]) -> tuple[float, float]:

@@ -32,7 +32,8 @@ def test_round_trip(name):
 
 
 def test_round_trip_of_a_long_strip():
-    image = np.tile(camera(16, 250), (1, 80))
+    # Rewrapping makes nearly periodic stripes beside strong edges, where a solver may stop early.
+    image = np.resize(photograph("coffee")[..., 1], (64, 20000))
     assert_same_image(dn.inverse(dn.transform(image)), image)
 
 
@@ -63,6 +64,7 @@ def test_one_picture_in_any_type_has_the_same_coefficients():
     expected = dn.transform(image / 255).bands[0]
     for twin, options in [
         (image, {}),
+        (image.astype(int), {}),
         (image.astype(np.uint16) * 257, {}),
         (image.astype(np.float32), {"data_range": 255}),
         (image.astype(np.int16) * 4 - 500, {"data_range": (-500, 520)}),

@@ -76,3 +76,10 @@ def test_hidden_pixels_do_not_count():
 def test_shapes_must_match():
     with pytest.raises(dn.DivnormError, match="differ in shape"):
         dn.distance(GRAY, COLOUR)
+
+
+def test_wide_integers_are_taken_for_what_they_hold():
+    a, b = camera(), camera() // 16 * 16
+    assert dn.distance(a.astype(int), b.astype(int)) == pytest.approx(dn.distance(a, b), rel=1e-4)
+    with pytest.raises(dn.DivnormError, match="data_range"):
+        dn.distance(a.astype(int), a.astype(int) + 100)

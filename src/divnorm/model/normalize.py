@@ -9,7 +9,7 @@ from divnorm.model.gradient import pull_back
 from divnorm.model.parameters import Model
 from divnorm.pyramids.base import Subbands
 
-_FLOAT32_LIMIT = 1e5
+_FLOAT32_LIMIT = 2e4
 """The largest `_sensitivity` at which rounding r to float32 costs under 0.02 gray levels."""
 
 

@@ -46,7 +46,7 @@ def transform(
         Where the channels are; -1 for a 3-D array.
     data_range : float or (float, float), optional
         The value of white, or of black and white. By default integers span their type's range
-        and floats span 0 to 1.
+        and floats span 0 to 1; an array of 32 or 64 bits counts as 8 or 16 if its values fit.
 
     Examples
     --------
@@ -177,7 +177,7 @@ def _tolerance(coefficients: Coefficients) -> float:
         return 1e-14
     if dtype.kind == "f" if isinstance(dtype, np.dtype) else dtype.is_floating_point:
         return 1e-10 if dtype.itemsize >= 8 else 1e-4
-    return max(1e-14, 2.0 ** -(8 * dtype.itemsize + 2))
+    return max(1e-14, 2.0 ** -(8 * dtype.itemsize + 3))
 
 
 def _check_finite(coefficients: Coefficients) -> None:

@@ -7,10 +7,10 @@ from scipy.fft import next_fast_len
 
 from divnorm.backends import Array, backend_of, is_tensor
 from divnorm.errors import DivnormError
-from divnorm.model.planes import to_planes
+from divnorm.model.planes import TensorFormat, to_planes
 from divnorm.perception.responses import responses
 from divnorm.perception.thresholds import TO_LUMA_AND_CHROMA
-from divnorm.pixels import WHITE, DataRange
+from divnorm.pixels import WHITE, DataRange, PixelFormat
 
 
 def distance(
@@ -79,7 +79,11 @@ def _errors(
     """Yield (level, squared difference of the responses, averaged over orientations)."""
     if is_tensor(a) != is_tensor(b):
         raise DivnormError("compare two arrays or two tensors, not one of each")
-    first, second = (_channels(image, channel_axis, data_range) for image in (a, b))
+    (first, form), (second, other_form) = (
+        _channels(image, channel_axis, data_range) for image in (a, b)
+    )
+    if form.dtype == other_form.dtype and form.white != other_form.white:
+        raise DivnormError(f"the two {form.dtype} images use different ranges; pass data_range")
     if (len(first), first[0].shape) != (len(second), second[0].shape):
         raise DivnormError(f"the images differ in shape: {np.shape(a)} and {np.shape(b)}")
     ops = backend_of(first[0])
@@ -105,8 +109,10 @@ def _padded(plane: Array) -> Array:
     return plane
 
 
-def _channels(image: Array, channel_axis: int | None, data_range: DataRange) -> list[Array]:
-    """Return Y', or Y', Cb and Cr, in gray levels."""
+def _channels(
+    image: Array, channel_axis: int | None, data_range: DataRange
+) -> tuple[list[Array], PixelFormat | TensorFormat]:
+    """Return Y', or Y', Cb and Cr, in gray levels, and the image's format."""
     planes, alpha, form = to_planes(image, channel_axis, data_range)
     if form.black:
         planes = planes - form.black / form.gray_level
@@ -119,13 +125,13 @@ def _channels(image: Array, channel_axis: int | None, data_range: DataRange) -> 
     else:
         colours = [planes] if channel_axis is None else list(planes.unbind(-3))
     if len(colours) == 1:
-        return colours
+        return colours, form
     if len(colours) != 3:
         raise DivnormError(f"channel_axis must hold 1 or 3 channels, not {len(colours)}")
     return [
         sum(weight * colour for weight, colour in zip(row, colours, strict=True))
         for row in TO_LUMA_AND_CHROMA.tolist()
-    ]
+    ], form
 
 
 def _enlarged(errors: Array, shape: tuple[int, ...]) -> Array:

@@ -28,7 +28,12 @@ from divnorm.backends.threads import parallel_map, parallel_rows, threads_for
 _MOST_SWEEPS = 10_000
 _PASSES_BEFORE_REBALANCE = 100
 _PASSES_PER_REBALANCE = 50
+_FAINTEST_FLOAT32_LEAK = 1e-4
 _LARGE_IMAGE = 1 << 17
+
+
+class _TooFaintError(Exception):
+    """Somewhere the leak is too small for float32 to show the error that remains."""
 
 
 def relax(system: System, tolerance: float, amplitude: float = 0) -> Solution | None:
@@ -58,7 +63,15 @@ def relax(system: System, tolerance: float, amplitude: float = 0) -> Solution | 
     out = np.empty_like(fine)
     # A large image keeps all the threads busy by itself.
     each = map if height * width >= _LARGE_IMAGE else parallel_map
-    passes = sum(each(partial(_solve_image, out, system, problem, leak), range(images))) / images
+    try:
+        passes = (
+            sum(each(partial(_solve_image, out, system, problem, leak), range(images))) / images
+        )
+    except _TooFaintError:
+        stencil = system.stencil._replace(weights=weights.astype(float))
+        wide = System(stencil, system.base.astype(float), gain=given.astype(float))
+        found = relax(wide, tolerance, amplitude)
+        return found and found._replace(value=found.value.astype(given.dtype))
     return Solution(out.reshape(given.shape), passes) if np.isfinite(passes) else None
 
 
@@ -102,6 +115,8 @@ def _solve_image(out: Floats, system: System, problem: Problem, leak: float, ima
         )
         if not np.isfinite(passes):
             break
+        if out.dtype == np.float32 and state.leaks.min() < _FAINTEST_FLOAT32_LEAK:
+            raise _TooFaintError
     return np.inf
 
 

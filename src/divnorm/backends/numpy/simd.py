@@ -147,14 +147,19 @@ def magnitude(_: Any, vector: Any) -> Any:
     return vector(vector), generate
 
 
-@_intrinsic
-def larger(_: Any, left: Any, right: Any) -> Any:
-    """Return the larger of each pair of elements; NaN may be lost."""
+def _chooser(comparison: str) -> Callable[..., Any]:
+    def choose(_: Any, left: Any, right: Any) -> Any:
+        """Return the chosen one of each pair of elements; NaN may be lost."""
 
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *values), *values)
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            return builder.select(builder.fcmp_ordered(comparison, *values), *values)
 
-    return left(left, right), generate
+        return left(left, right), generate
+
+    return _intrinsic(choose)
+
+
+larger, smaller = _chooser(">"), _chooser("<")
 
 
 @_intrinsic

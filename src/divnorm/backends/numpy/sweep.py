@@ -23,7 +23,10 @@ PHASES = 8
 _LEAST_MARGIN = 0.08
 _ECHO_MARGIN = 0.3
 _MOST_SLACK = 30.0
+_DIVERGED = 1e30
 _BOLDNESS = 0.3
+_ROOM = 4.0
+"""By how much the test on the worst sample of a tile overstates the error."""
 
 
 class Rim(NamedTuple):
@@ -56,8 +59,8 @@ class State(NamedTuple):
     values: Floats
     leaks: Floats
     """Per tile, 1 minus the local spectral radius: the share of the sums that `base` supplies."""
-    relative: Floats
-    """Per tile, the step that counts as converged, as a fraction of each value."""
+    tolerances: Floats
+    """Per tile, relative to each value. Without a gain they stay 0, and the peak is the scale."""
     due: NDArray[np.int32]
     """Per tile, the last sweep that has to visit it."""
 
@@ -112,10 +115,8 @@ def _relax_tile(
     # Young's optimum, or bolder with a gain, where the measured leak starts out too high.
     boldness = _BOLDNESS if problem.multiplies else 1.0
     margin = max(_LEAST_MARGIN, 2 - 2 / (1 + np.sqrt(boldness * leak * (2 - leak))))
-    # A smooth error e shows up as a step of about e * 2 * leak / margin.
-    allowed = problem.tolerance * min(1.0, 2 * leak / margin)
 
-    relative = state.relative[tile]
+    tolerance = state.tolerances[tile]
     excess = peak = leaked = summed = simd.zeros(fine)
     for y in range(height * row // len(state.due), height * (row + 1) // len(state.due)):
         at = layout.origin + band * layout.plane + y * layout.pitch + x
@@ -132,7 +133,9 @@ def _relax_tile(
         step = simd.first(target - old, width)
 
         size = simd.magnitude(target)
-        excess = simd.larger(excess, simd.magnitude(step) - size * relative)
+        # A smooth relative error shows only in the part of the value that `base` supplies.
+        visible = simd.smaller(size, given * base * (2 / margin))
+        excess = simd.larger(excess, simd.magnitude(step) - visible * tolerance)
         peak = simd.larger(peak, size)
         leaked += size * base
         summed += size * simd.magnitude(sums) if problem.multiplies else size
@@ -145,18 +148,23 @@ def _relax_tile(
         _copy_to_rim(problem.rim, values, (band * state.due.shape[2] + column) * height + y)
 
     whole, top = simd.total(summed), simd.largest(peak)
-    if not np.isfinite(whole):
+    if not (np.isfinite(whole) and top < _DIVERGED):
         return np.inf
     # Rounding errors are relative to the tile's peak, and ring for longer as the margin shrinks.
-    floor = 2 * problem.epsilon / np.sqrt(margin)
+    # The allowance grows with time, so that noise alone cannot keep a tile awake.
+    floor = (2 + now / 50) * problem.epsilon / np.sqrt(margin)
     if not problem.multiplies:
-        floor += allowed * min(_MOST_SLACK, max(1.0, problem.amplitude / top))
+        floor += _loosened(problem, top)
     elif whole > 0:
         state.leaks[tile] = min(1.0, max(0.0, simd.total(leaked) / whole))
-        slack = min(_MOST_SLACK, max(1.0, problem.amplitude / np.sqrt(top)))
-        state.relative[tile] = allowed * slack
+        state.tolerances[tile] = _ROOM * _loosened(problem, np.sqrt(top))
     _wake(state.due, tile, now + 1, excess - floor * top, lanes)
     return 1.0
+
+
+@inlined
+def _loosened(problem: Problem, amplitude: float) -> float:
+    return problem.tolerance * min(_MOST_SLACK, max(1.0, problem.amplitude / amplitude))
 
 
 @inlined
