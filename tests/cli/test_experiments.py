@@ -63,7 +63,8 @@ def test_reproduce_uses_built_in_images_and_replaces_nothing_unasked(tmp_path, c
 
 
 @pytest.mark.parametrize(
-    ("pixels", "cause"), [(PIXELS[:33], "64 pixels a side"), (0 * PIXELS + 9, "flat")]
+    ("pixels", "cause"),
+    [(PIXELS[:33], "64 pixels a side"), (0 * PIXELS, "flat"), (PIXELS[[0] * 64], "flat")],
 )
 def test_reproduce_names_an_unusable_image_at_once(tmp_path, photo, capsys, pixels, cause):
     assert run("reproduce", "-o", tmp_path / "out", photo, put(tmp_path / "bad.png", pixels)) == 1

@@ -148,13 +148,13 @@ def _rate_claims(curves: dict[str, Plane], refused: float) -> list[Claim]:
             "The uniformly quantized DNT codes better than the Lloyd-Max wavelet.",
             test=f"higher PSNR at {rates}",
             measured=f"As written: {quote(_WRITTEN, _LLOYD)}; {refused:.0%} of the quantized bands"
-            f" have no inverse. With μ and σ free: {quote(_KNOWN, _LLOYD)}. Repaired:"
-            f" {quote(_REPAIRED, _LLOYD)}.",
+            f" have no inverse. Given μ and σ free, which no decoder is: {quote(_KNOWN, _LLOYD)}."
+            f" Repaired: {quote(_REPAIRED, _LLOYD)}.",
             as_written=better(_WRITTEN, _LLOYD),
             changes=[(_CHANGE, better(_REPAIRED, _LLOYD))],
         ),
         judge(
-            "The gain comes from the representation, since the wavelet had the stronger quantizer.",
+            "Implied: the gain is the DNT's own, since the wavelet had the stronger quantizer.",
             test=f"higher PSNR than a dead-zone wavelet coder at {rates}",
             measured=f"The dead zone alone gains {quote(_DEAD_ZONE, _LLOYD)} on Lloyd-Max. Against"
             f" it, the repaired DNT with the same quantizer gets"

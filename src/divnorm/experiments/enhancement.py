@@ -76,7 +76,7 @@ def _claims(means: dict[str, Plane], inverted: list[Plane], tried: int) -> list[
     gammas = ", ".join(map(str, _TRIED_GAMMAS))
     return [
         judge(
-            "Detail in low-contrast regions is boosted, and high contrast is largely left alone.",
+            "In photographs, low contrast is boosted much more than high contrast.",
             test=f"low contrast multiplied by {_LEAST_GAIN} or more, and high contrast raised by"
             " at most half as much",
             measured="Gains of low and high contrast: "

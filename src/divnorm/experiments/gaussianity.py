@@ -103,7 +103,7 @@ def _claims(medians: dict[str, dict[str, float]], errors: dict[str, float]) -> l
             changes=[(_DEFAULT_CHANGE, gaussian(default))],
         ),
         judge(
-            "They depend on each other much less than linear coefficients do.",
+            "Normalized coefficients depend on each other much less than linear ones.",
             test="mutual information with four neighbours, on average, at least halved",
             measured=f"{linear['information']:.2f} bits before and {paper['information']:.2f}"
             f" after. Default model: {default['information']:.2f}.",

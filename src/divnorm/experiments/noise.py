@@ -59,7 +59,7 @@ def figure_3(study: Study) -> Result:
     written = study.shared(_as_written)
     linear = max(ratio for name, ratio in medians.items() if name != _DNT)
     claim = judge(
-        "Noise in the DNT gathers at high-contrast features, which mask it.",
+        "Large errors from noise in the DNT stay near high-contrast features, which mask them.",
         test=f"RMS error at least {_LEAST_GATHERING} times as large in the busiest twentieth of an"
         " image as in its flatter half",
         measured=f"The ratio is {medians[_DNT]:.1f} in the median image, and at most {linear:.1f}"
@@ -72,8 +72,8 @@ def figure_3(study: Study) -> Result:
         f"{first.name} with noise at {_SHOWN_PSNR} dB. The Fourier noise has the image's fitted"
         " power spectrum. In the pyramids, each oriented band gets the same fraction of its"
         " standard deviation; in the bottom row the high-pass and low-pass residuals do too. The"
-        f" DNT uses the default model and the anchored inverse (coupling {COUPLING}). Images"
-        " are clipped to 0 to 255 before the PSNR is matched. “As written” in the claims is the"
+        f" DNT uses the default model and the anchored inverse (coupling {COUPLING}). Images are"
+        " clipped to 0 to 255 before the PSNR is matched. “As written” in the claims is the"
         f" paper's fit with the exact inverse, which is slow, on {_CROP}×{_CROP} crops of up to"
         f" {_MOST_CROPS} images."
     )
@@ -123,7 +123,7 @@ def figure_4(study: Study) -> Result:
             " wavelet or steerable coefficients.",
             "oriented_bands",
         ),
-        decide("The same, if the pyramids' residuals get noise too.", "residuals_too"),
+        decide("The DNT still leads if the pyramids' residuals get noise too.", "residuals_too"),
     ]
     caption = (
         f"The mean over all images and {study.draws} draws, with the methods of Figure 3. The paper"

@@ -16,7 +16,7 @@ Draw = Callable[[float], Plane]
 """One draw of noise: from a PSNR to the noisy image."""
 
 COUPLING = 0.5
-"""Of the anchored inverse. Its default ranks the domains the same, and takes twice as long."""
+"""Of the anchored inverse. Its default gives much the same result, more slowly."""
 _MOST_TRIES = 20
 
 

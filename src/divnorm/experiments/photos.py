@@ -77,8 +77,8 @@ def read_for_study(path: Path) -> Photo:
         if min(height, width) < _SMALLEST_SIDE:
             size = f"{width}×{height}" + (f" ({photo.note})" if photo.note else "")
             raise DivnormError(f"is {size}; the experiments need {_SMALLEST_SIDE} pixels a side")
-        if photo.gray.std() < _LEAST_SPREAD:
-            raise DivnormError("is all but flat; the experiments need a photograph")
+        if min(photo.gray.std(axis).max() for axis in (0, 1)) < _LEAST_SPREAD:
+            raise DivnormError("is flat down or across; the experiments need a photograph")
     return photo
 
 

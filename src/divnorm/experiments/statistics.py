@@ -21,7 +21,7 @@ def kurtosis(values: ArrayLike) -> float:
     """Return the fourth moment over the squared variance: 3 for a Gaussian, NaN for a constant."""
     numbers = np.asarray(values, float)
     squares = (numbers - numbers.mean()) ** 2
-    return float((squares**2).mean() / squares.mean() ** 2) if squares.any() else np.nan
+    return float(((squares / squares.mean()) ** 2).mean()) if squares.mean() else np.nan
 
 
 def mutual_information(first: Plane, second: Plane) -> float:
