@@ -39,7 +39,8 @@ def pull_back(
     a, c = equations.a, equations.c
     by_a, by_c = np.zeros((2, 2, *a.level.used.shape))
     by_b, by_x = 0.0, []
-    child_by_y = child_by_variance = None
+    child_by_y: Array = None
+    child_by_variance: Array = None
     top = np.zeros_like(xs[-1]), np.zeros_like(xs[-1])
     for x, y, (by_y, by_variance) in zip(xs, ys, chain(slopes, [top]), strict=True):
         # y² enters the variance of its neighbours, and of its children.

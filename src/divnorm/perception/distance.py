@@ -89,11 +89,11 @@ def _errors(
     ops = backend_of(first[0])
     wider = max(first[0], second[0], key=lambda plane: plane.itemsize)
     height, width = wider.shape[-2:]
-    first, second = (
+    steps = (
         responses([_padded(ops.constant(plane, wider)) for plane in image])
         for image in (first, second)
     )
-    for (level, one), (_, other) in zip(first, second, strict=True):
+    for (level, one), (_, other) in zip(*steps, strict=True):
         errors = ops.pointwise(lambda p, q: (p - q) ** 2, one, other, reuse=True).mean(0)
         yield level, errors[..., : -(-height >> level), : -(-width >> level)]
 

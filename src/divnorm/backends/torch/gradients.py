@@ -98,7 +98,7 @@ class OneStep(Function):
         inputs, needed = context.saved_tensors, context.needs_input_grad[1:]
         if torch.is_grad_enabled():
             # A second derivative is wanted, so autograd has to see every operation after all.
-            _, recorded = vjp(
+            _, recorded = vjp(  # type: ignore[no-untyped-call]
                 lambda *inputs: tuple(context.function(*inputs)[0]), inputs, gradients, True
             )
             return None, *recorded
