@@ -12,6 +12,7 @@ import scipy.fft
 from divnorm.backends.derivatives import Derivatives
 from divnorm.backends.jit import bare_kernel
 from divnorm.backends.numpy import simd
+from divnorm.backends.numpy.lowering import CACHE_LINE
 from divnorm.backends.numpy.window import Floats, as_stack
 from divnorm.backends.threads import parallel_rows
 
@@ -50,7 +51,7 @@ def _as_rows(stack: Floats) -> Floats:
 
 def _new_terms(like: Floats) -> Floats:
     # An odd number of cache lines per row, or the samples of a column would evict each other.
-    line = simd.CACHE_LINE // like.itemsize
+    line = CACHE_LINE // like.itemsize
     pitch = (-(-like.shape[-1] // line) | 1) * line
     return np.empty((len(like), like[0].size // like.shape[-1], pitch), like.dtype)
 

@@ -10,19 +10,17 @@ import numpy as np
 from divnorm.backends.edges import Edges
 from divnorm.backends.jit import bare_kernel, inlined
 from divnorm.backends.numpy import simd
+from divnorm.backends.numpy.lowering import CACHE_LINE
 from divnorm.backends.numpy.window import (
     Floats,
     Integers,
     Layout,
-    Taps,
     as_stack,
-    find_taps,
     flat_index,
     fold,
     lay_out,
     load_base,
     new_buffer,
-    sum_neighbours,
 )
 from divnorm.backends.stencil import Stencil
 from divnorm.backends.threads import parallel_rows
@@ -31,13 +29,21 @@ _STRIP_ROWS = 16
 _STRIP_COLUMNS = 512
 
 
+class _Taps(NamedTuple):
+    """The nonzero weights of band `k` and their distances, from `starts[k]` to `starts[k + 1]`."""
+
+    offsets: Integers
+    weights: Floats
+    starts: Integers
+
+
 class _Source(NamedTuple):
     stack: Floats
     squared: bool
     periodic: bool
     mirrors: Integers
     layout: Layout
-    taps: Taps
+    taps: _Taps
 
     def strips(self) -> tuple[int, int]:
         """Return how many strips there are, and the size of one."""
@@ -87,8 +93,10 @@ def halve(bands: Floats) -> Floats:
 
 
 def _source(weights: Floats, bands: Floats, edges: Edges, squared: bool) -> _Source:
-    layout = lay_out(weights, _STRIP_ROWS, min(_STRIP_COLUMNS, bands.shape[-1]))
-    taps = find_taps(weights, layout)
+    layout = lay_out(weights, _STRIP_ROWS, min(_STRIP_COLUMNS, bands.shape[-1]), CACHE_LINE)
+    band, source, y, x = places = weights.nonzero()
+    offsets = (source - band) * layout.plane + (y - layout.rim) * layout.pitch + x - layout.rim
+    taps = _Taps(offsets, weights[places], band.searchsorted(np.arange(len(weights) + 1)))
     return _Source(as_stack(bands), squared, edges.periodic, edges.mirrors, layout, taps)
 
 
@@ -131,8 +139,9 @@ def _pool(
                 at = layout.origin + band * layout.plane + y * layout.pitch
                 to = flat_index(out, band, image, top + y, left)
                 for x in range(0, width, simd.lanes(out)):
-                    sums = sum_neighbours(buffer, at + x, taps, band)
-                    sums += load_base(base, band, image, top + y, left + x)
+                    sums = load_base(base, band, image, top + y, left + x)
+                    for tap in range(np.uintp(taps.starts[band]), np.uintp(taps.starts[band + 1])):
+                        sums += simd.load(buffer, at + x + taps.offsets[tap]) * taps.weights[tap]
                     simd.store_some(out, to + x, width - x, sums)
 
 

@@ -12,16 +12,10 @@ from typing import Any
 import numpy as np
 
 from divnorm.backends.edges import Edges, fold
-from divnorm.backends.numpy import simd
-from divnorm.backends.numpy.sweep import PHASES, TILE_ROWS, Problem, Rim, State, sweep
-from divnorm.backends.numpy.window import (
-    Floats,
-    Layout,
-    as_stack,
-    find_taps,
-    lay_out,
-    new_buffer,
-)
+from divnorm.backends.numpy.dealt import find_rows, place
+from divnorm.backends.numpy.lowering import VECTOR_BYTES
+from divnorm.backends.numpy.sweep import PHASES, TILE_ROWS, Problem, Rim, State, sweep, unload
+from divnorm.backends.numpy.window import Floats, Layout, as_stack, lay_out, new_buffer
 from divnorm.backends.stencil import Solution, System
 from divnorm.backends.threads import parallel_map, parallel_rows, threads_for
 
@@ -45,16 +39,16 @@ def relax(system: System, tolerance: float, amplitude: float = 0) -> Solution | 
     given = system.offset if system.gain is None else system.gain
     fine = as_stack(given)
     _, images, height, width = fine.shape
-    layout = lay_out(weights, height, width)
-    last_row, own_row = (_own_band_row(weights, y) for y in (-1, 0))
+    layout = lay_out(weights, height, width, VECTOR_BYTES)
+    in_own_row = np.zeros(weights.shape, bool)
+    in_own_row[:, :, layout.rim] = np.eye(len(weights))[..., None]
     problem = Problem(
         fine,
         multiplies,
         as_stack(system.base),
         layout,
-        find_taps(weights - last_row, layout),
-        find_taps(last_row, layout),
-        find_taps(own_row, layout),
+        find_rows(weights, layout),
+        find_rows(weights * in_own_row, layout),
         _list_rim(layout, height, width, system.stencil.edges, fine.dtype),
         float(tolerance),
         float(amplitude),
@@ -64,55 +58,36 @@ def relax(system: System, tolerance: float, amplitude: float = 0) -> Solution | 
     # A large image keeps all the threads busy by itself.
     each = map if height * width >= _LARGE_IMAGE else parallel_map
     try:
-        passes = (
-            sum(each(partial(_solve_image, out, system, problem, leak), range(images))) / images
-        )
+        passes = sum(each(partial(_solve_image, out, system, problem, leak), range(images)))
     except _TooFaintError:
         stencil = system.stencil._replace(weights=weights.astype(float))
         wide = System(stencil, system.base.astype(float), gain=given.astype(float))
         found = relax(wide, tolerance, amplitude)
         return found and found._replace(value=found.value.astype(given.dtype))
-    return Solution(out.reshape(given.shape), passes) if np.isfinite(passes) else None
-
-
-def _own_band_row(weights: Floats, y: int) -> Floats:
-    """Return only the weights on row `y` of each band's own neighbourhood."""
-    rows = np.arange(weights.shape[2])[:, None] - weights.shape[2] // 2
-    own = np.eye(len(weights), dtype=bool)[..., None, None]
-    return np.where(own & (rows == y), weights, 0)
+    return Solution(out.reshape(given.shape), passes / images) if np.isfinite(passes) else None
 
 
 def _solve_image(out: Floats, system: System, problem: Problem, leak: float, image: int) -> float:
     """Return the passes that it took, or infinity if the sweeps diverge."""
     count, _, height, width = out.shape
-    layout, lanes = problem.layout, simd.VECTOR_BYTES // out.itemsize
+    layout, lanes = problem.layout, VECTOR_BYTES // out.itemsize
     tiles = 2 * max(1, height // (2 * TILE_ROWS)), count, -(-width // lanes)
     values = new_buffer(layout.size, out)
     state = State(values, np.full(tiles, leak), np.zeros(tiles), np.zeros(tiles, np.int32))
-    planes = values[layout.pitch :][: count * layout.plane].reshape(count, -1, layout.pitch)
-    solved = planes[:, layout.rim : layout.rim + height, :width]
 
     passes, rebalance_at = 0.0, _PASSES_BEFORE_REBALANCE
     for now in range(0, _MOST_SWEEPS, PHASES // 2):
         active = int(np.count_nonzero(state.due >= now))
         if not active:
-            parallel_rows(
-                lambda a, b: np.copyto(out[a:b, image], solved[a:b]), count, solved[0].size
-            )
+            parallel_rows(partial(unload, out, values, layout, image), count, height * width // 4)
             return passes
         # Rebalancing costs as much as many full sweeps, so it waits for as much to be spent.
         if problem.multiplies and passes > rebalance_at:
-            from divnorm.backends.numpy.rebalance import rebalanced
-
-            alone = system._replace(base=problem.base[:, image], gain=problem.fine[:, image])
-            solved[...] = rebalanced(alone, solved.copy())
-            places, sources, signs, _ = problem.rim
-            values[places] = values[sources] * signs
+            _rebalance(system, problem, values, image)
             state.due[...] = now
             rebalance_at += _PASSES_PER_REBALANCE
-        passes += (
-            _share_sweeps(problem, state, image, now, active * TILE_ROWS * lanes) / state.due.size
-        )
+        visits = _share_sweeps(problem, state, image, now, active * TILE_ROWS * lanes)
+        passes += visits / state.due.size
         if not np.isfinite(passes):
             break
         if out.dtype == np.float32 and state.leaks.min() < _FAINTEST_FLOAT32_LEAK:
@@ -120,11 +95,24 @@ def _solve_image(out: Floats, system: System, problem: Problem, leak: float, ima
     return np.inf
 
 
+def _rebalance(system: System, problem: Problem, values: Floats, image: int) -> None:
+    from divnorm.backends.numpy.rebalance import rebalanced  # SciPy's solvers are slow to import.
+
+    layout, (count, _, height, width) = problem.layout, problem.fine.shape
+    planes = values[layout.pitch :][: count * layout.plane].reshape(count, -1, layout.pitch)
+    rows = planes[:, layout.rim : layout.rim + height]
+    columns = place(np.arange(width), VECTOR_BYTES // values.itemsize)
+    alone = system._replace(base=problem.base[:, image], gain=problem.fine[:, image])
+    rows[..., columns] = rebalanced(alone, rows.take(columns, -1))
+    places, sources, signs, _ = problem.rim
+    values[places] = values[sources] * signs
+
+
 def _share_sweeps(problem: Problem, state: State, image: int, now: int, work: int) -> float:
     """Run a few sweeps on all threads. How the rows are shared does not change the result."""
 
     def run(trapezoid: tuple[int, int, int]) -> float:
-        scratch = np.zeros(3 * simd.VECTOR_BYTES, state.values.dtype)
+        scratch = new_buffer(3 * VECTOR_BYTES // state.values.itemsize, state.values)
         return sweep(problem, state, scratch, image, now, *trapezoid)
 
     rows, threads = len(state.due), threads_for(work)
@@ -147,9 +135,9 @@ def _list_rim(layout: Layout, height: int, width: int, edges: Edges, dtype: np.d
         fold(places, size, edges.periodic) for places, size in ((y, height), (x, width))
     )
     source, sign = edges.mirrors[flipped, turned].T
-    places = np.arange(count)[:, None] * layout.plane + y * layout.pitch + x
-    sources = source * layout.plane + row * layout.pitch + column
-    lanes = simd.VECTOR_BYTES // dtype.itemsize
+    lanes = VECTOR_BYTES // dtype.itemsize
+    places = np.arange(count)[:, None] * layout.plane + y * layout.pitch + place(x, lanes)
+    sources = source * layout.plane + row * layout.pitch + place(column, lanes)
     columns = -(-width // lanes)
     groups = ((source * columns + column // lanes) * height + row).ravel()
     order = groups.argsort()

@@ -7,13 +7,12 @@ from numpy.typing import NDArray
 
 from divnorm.backends.jit import bare_kernel, inlined
 from divnorm.backends.numpy import simd
+from divnorm.backends.numpy.dealt import Rows, dealt, gathered, sum_rows
 from divnorm.backends.numpy.window import (
     Floats,
     Layout,
-    Taps,
     flat_index,
     load_base,
-    sum_neighbours,
 )
 
 TILE_ROWS = 8
@@ -44,11 +43,9 @@ class Problem(NamedTuple):
     multiplies: bool
     base: Floats
     layout: Layout
-    taps: Taps
-    last_row_taps: Taps
-    """Kept apart so that the processor can start on `taps` while the row above is being stored."""
-    own_row_taps: Taps
-    """Those of `taps` that lie in the row being updated."""
+    rows: Rows
+    own_rows: Rows
+    """Those of `rows` that are the very row being updated."""
     rim: Rim
     tolerance: float
     amplitude: float
@@ -57,6 +54,7 @@ class Problem(NamedTuple):
 
 class State(NamedTuple):
     values: Floats
+    """Laid out as `Problem.layout` says, with each vector dealt."""
     leaks: Floats
     """Per tile, 1 minus the local spectral radius: the share of the sums that `base` supplies."""
     tolerances: Floats
@@ -98,6 +96,18 @@ def sweep(
     return visits
 
 
+@bare_kernel
+def unload(out: Floats, values: Floats, layout: Layout, image: int, first: int, last: int) -> None:
+    """Copy these bands of the solution to `out`."""
+    height, width = out.shape[2:]
+    for band in range(first, last):
+        for y in range(height):
+            at = layout.origin + band * layout.plane + y * layout.pitch
+            for x in range(0, width, simd.lanes(out)):
+                vector = gathered(simd.load(values, at + x))
+                simd.store_some(out, flat_index(out, band, image, y, x), width - x, vector)
+
+
 @inlined
 def _relax_tile(
     problem: Problem,
@@ -124,13 +134,14 @@ def _relax_tile(
         simd.prefetch(fine, given_at + 2 * lanes)
         simd.prefetch(values, at + 2 * lanes + rim * layout.pitch)
         simd.prefetch(values, at + 2 * lanes + layout.plane + layout.pitch)
-        given = simd.load_some(fine, given_at, width)
-        base = load_base(problem.base, band, image, y, x)
-        sums = base + sum_neighbours(values, at, problem.taps, band)
-        sums += sum_neighbours(values, at, problem.last_row_taps, band)
+        given = dealt(simd.load_some(fine, given_at, width))
+        base = dealt(load_base(problem.base, band, image, y, x))
+        sums = base + sum_rows(values, at, problem.rows, band)
         target = sums * given if problem.multiplies else sums + given
         old = simd.load(values, at)
-        step = simd.first(target - old, width)
+        step = target - old
+        if width < lanes:
+            step = dealt(simd.first(gathered(step), width))
 
         size = simd.magnitude(target)
         # A smooth relative error shows only in the part of the value that `base` supplies.
@@ -143,8 +154,8 @@ def _relax_tile(
         if problem.multiplies and margin < _ECHO_MARGIN:
             # A row moves all at once. Letting it feel its own step keeps factors near 2 stable.
             simd.store_some(scratch, lanes, lanes, step)
-            step += sum_neighbours(scratch, lanes, problem.own_row_taps, band) * given
-        simd.store_some(values, at, width, old + step * (2 - margin))
+            step += sum_rows(scratch, lanes, problem.own_rows, band) * given
+        simd.store_some(values, at, lanes, old + step * (2 - margin))
         _copy_to_rim(problem.rim, values, (band * state.due.shape[2] + column) * height + y)
 
     whole, top = simd.total(summed), simd.largest(peak)
@@ -158,7 +169,7 @@ def _relax_tile(
     elif whole > 0:
         state.leaks[tile] = min(1.0, max(0.0, simd.total(leaked) / whole))
         state.tolerances[tile] = _ROOM * _loosened(problem, np.sqrt(top))
-    _wake(state.due, tile, now + 1, excess - floor * top, lanes)
+    _wake(state.due, tile, now + 1, gathered(excess) - floor * top, lanes)
     return 1.0
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from divnorm.backends import edges
 from divnorm.backends.jit import inlined
 from divnorm.backends.numpy import simd
+from divnorm.backends.numpy.lowering import CACHE_LINE, VECTOR_BYTES
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
@@ -29,34 +30,23 @@ class Layout(NamedTuple):
     size: int
 
 
-class Taps(NamedTuple):
-    """The nonzero weights of band `k` and their distances, from `starts[k]` to `starts[k + 1]`."""
+def lay_out(weights: Floats, height: int, width: int, unit: int) -> Layout:
+    """Return a layout for windows up to this size, with the rim that `weights` need.
 
-    offsets: Integers
-    weights: Floats
-    starts: Integers
-
-
-def lay_out(weights: Floats, height: int, width: int) -> Layout:
-    """Return a layout for windows up to this size, with the rim that `weights` need."""
-    rim, line = weights.shape[-1] // 2, simd.CACHE_LINE // weights.itemsize
-    pitch = -(-(width + 2 * rim) // line) * line
+    Rows start on a multiple of `unit` bytes: an odd one, so that they do not evict each other.
+    """
+    rim, step = weights.shape[-1] // 2, unit // weights.itemsize
+    pitch = (-(-(width + 2 * rim) // step) | 1) * step
     plane = (height + 2 * rim) * pitch
-    slack = pitch + simd.VECTOR_BYTES
+    slack = pitch + VECTOR_BYTES
     return Layout(rim, pitch, plane, (rim + 1) * pitch, len(weights) * plane + slack)
 
 
 def new_buffer(size: int, like: Floats) -> Floats:
     """Return zeros that start on a cache line."""
-    memory = np.zeros(size + simd.CACHE_LINE, like.dtype)
-    skip = -memory.ctypes.data % simd.CACHE_LINE // like.itemsize
+    memory = np.zeros(size + CACHE_LINE, like.dtype)
+    skip = -memory.ctypes.data % CACHE_LINE // like.itemsize
     return memory[skip : skip + size]
-
-
-def find_taps(weights: Floats, layout: Layout) -> Taps:
-    band, source, y, x = places = weights.nonzero()
-    offsets = (source - band) * layout.plane + (y - layout.rim) * layout.pitch + x - layout.rim
-    return Taps(offsets, weights[places], band.searchsorted(np.arange(len(weights) + 1)))
 
 
 def as_stack(bands: Floats) -> Floats:
@@ -64,15 +54,6 @@ def as_stack(bands: Floats) -> Floats:
     if not (bands.flags.c_contiguous and bands.flags.writeable):
         bands = bands.copy()
     return bands.reshape(len(bands), prod(bands.shape[1:-2]), *bands.shape[-2:])
-
-
-@inlined
-def sum_neighbours(buffer: Floats, at: int, taps: Taps, band: int) -> Any:
-    """Return the weighted sums of the neighbours of one vector of samples."""
-    total = simd.zeros(buffer)
-    for tap in range(np.uintp(taps.starts[band]), np.uintp(taps.starts[band + 1])):
-        total += simd.load(buffer, at + taps.offsets[tap]) * taps.weights[tap]
-    return total
 
 
 @inlined
