@@ -36,7 +36,7 @@ def figure_1(study: Study) -> Result:
         by_moment,
         strict=True,
     ):
-        axes[moment].hist(np.concatenate(errors).clip(-2, 2), 81, (-2, 2))
+        axes[moment].hist(np.concatenate(errors).clip(-2, 2), bins=81, range=(-2, 2))
         axes[moment].set(title=f"Errors of the fitted {moment}", ylabel="bins")
         explained = np.array([1 - np.mean(error**2) for error in errors])
         median, lowest = np.quantile(explained, [0.5, 0.1])

@@ -9,8 +9,9 @@ from divnorm.experiments.statistics import by_contrast, local_contrast
 from divnorm.experiments.study import Claim, Result, Study, judge
 from divnorm.pixels import WHITE
 
-_GAMMA = 0.55
-_TRIED_GAMMAS = _GAMMA, 0.8, 0.95
+_GAMMA, _DEFAULT_GAMMA = 0.7, 0.55
+"""For Eq. 15 and for the default method, which boost low contrast about equally at these."""
+_TRIED_GAMMAS = _GAMMA, 0.85, 0.95
 _CROP = 128
 _MOST_SHOWN = 6
 _LEAST_GAIN = 1.25
@@ -28,7 +29,7 @@ def figure_8(study: Study) -> Result:
         model = dn.fit([photo.gray], data_range=WHITE)
         results = {
             _EQ_15: boosting.eq_15(photo.pixels, _GAMMA, model),
-            _DEFAULT: boosting.default(photo.pixels, _GAMMA),
+            _DEFAULT: boosting.default(photo.pixels, _DEFAULT_GAMMA),
         }
         gains.append({name: _gains(photo.gray, luma(image)) for name, image in results.items()})
         if len(rows) < _MOST_SHOWN:
@@ -45,13 +46,14 @@ def figure_8(study: Study) -> Result:
         for photo in photos[:_MOST_SHOWN]
     )
     caption = (
-        f"From the top: {names}. Lightness is enhanced at γ = {_GAMMA}. “{_EQ_15}” uses a model"
-        f" fitted to each image, with these changes: {boosting.EQ_15_CHANGE} The claims' gains are"
-        " those of local RMS contrast: in an image's flatter half, and in its busiest twentieth."
+        f"From the top: {names}. Only lightness is enhanced. “{_EQ_15}” has γ = {_GAMMA} and a"
+        f" model fitted to each image, with these changes: {boosting.EQ_15_CHANGE} The default"
+        f" has γ = {_DEFAULT_GAMMA}. The claims' gains are those of local RMS contrast: in an"
+        " image's flatter half, and in its busiest twentieth."
     )
     inverted = [gain for gain in exact if gain is not None]
     numbers = {
-        "gamma": _GAMMA,
+        "gamma": {_EQ_15: _GAMMA, _DEFAULT: _DEFAULT_GAMMA},
         "images": [photo.name for photo in photos],
         "low_and_high_contrast_gains": gains,
         "exact_inverses_tried": len(exact),
