@@ -80,3 +80,8 @@ def test_bands_of_the_wrong_shape_are_refused():
     subbands.bands[1] = subbands.bands[1][:, :-1]
     with pytest.raises(dn.DivnormError, match="shapes"):
         pyramid.reconstruct(subbands)
+
+
+def test_too_many_samples_are_refused_before_any_work():
+    with pytest.raises(dn.DivnormError, match="limit"):
+        dn.SteerablePyramid().decompose(np.broadcast_to(np.uint8(0), (10**6, 10**6)))

@@ -13,6 +13,9 @@ from divnorm.pixels import finite_extremes, working_type
 
 EdgeRule = Literal["mirror", "periodic"]
 
+SAMPLE_LIMIT = 128_000_000
+"""Pixels times channels in one array. A transform of that many needs about 20 GB."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Subbands:
@@ -82,6 +85,11 @@ def as_planes(image: Array) -> Array:
     if is_tensor(image):
         narrow = image.itemsize <= (4 if image.is_floating_point() else 1)
         return image.float() if narrow else image.double()
+    if image.size > SAMPLE_LIMIT:
+        raise DivnormError(
+            f"{image.size:,} samples are more than a pyramid's limit of {SAMPLE_LIMIT:,};"
+            " crop the image, reduce it, or take one channel at a time"
+        )
     finite_extremes(image)
     return image.astype(working_type(image.dtype), copy=False)
 
