@@ -29,7 +29,7 @@ Options = list[list[Option]]
 
 @cache
 def generic_model() -> dn.Model:
-    """Return Eq. 4's fit of a 3×3 neighbourhood on the QMF pyramid, to 79 other photographs."""
+    """Return Eq. 4's fit of a 3×3 neighbourhood on the QMF pyramid, to 79 training photographs."""
     with resources.files(__package__).joinpath("wavelet_model.npz").open("rb") as file:
         return dn.Model.load(file)
 

@@ -55,7 +55,7 @@ def figure_5(study: Study) -> Result:
     tried, inverted = np.sum([(image.tried, image.inverted) for image in coded], 0)
     caption = (
         "The mean over all images, on the 6-level QMF pyramid, with plug-in entropy and equal"
-        " slopes. The DNT has a 3×3 neighbourhood, fitted by Eq. 4 to 79 other photographs."
+        " slopes. The DNT has a 3×3 neighbourhood, fitted by Eq. 4 to 79 training photographs."
         f" “As written” picks, for each band, among the bin sizes down to {FINEST_STEP} that leave"
         " an exact inverse. “μ and σ given free” is a kinder reading that no decoder could"
         " follow: it is handed the original's μ and σ. The repair drops the mean and divides by"

@@ -43,7 +43,7 @@ def figure_2(study: Study) -> Result:
     caption = (
         f"A vertical band of {study.photos[0].name} at the second level, before and after"
         " normalization, with log histograms. The paper's fit is Eq. 4 alone, on these images; the"
-        " default model was fitted with constraints, on others. Each bar, and each figure in the"
+        " default model is a constrained, generic fit. Each bar, and each figure in the"
         f" claims, is the median over the bands of the {_LEVELS} finest levels of all images."
     )
     numbers = {"medians": medians, "round_trip_error": errors}
