@@ -320,7 +320,7 @@ def decode(data):
             length, shift = length + (byte % 128 << shift), shift + 7
         return file.read(length)
 
-    assert fields("4sBI") == (b"\x89DNT", 1, 0x49DEED5C)
+    assert fields("4sBI") == (b"\x89DNT", 1, 0xBA2B3448)
     height, width, kind, linear, coarseness = fields("HHBBH")
     tilts, masking = [fields("4b")], fields("3B")
     channels, dtype = kind % 8, np.dtype(TYPES[(kind >> 3) % 16])
