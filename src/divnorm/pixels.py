@@ -19,7 +19,7 @@ WHITE = 255.0
 class PixelFormat:
     """How an image was laid out, so that a result can be handed back the same way."""
 
-    dtype: np.dtype[Any]
+    dtype: Any
     channel_axis: int | None
     black: float
     white: float

@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -140,3 +141,19 @@ def test_tables_made_in_inference_mode_still_allow_gradients():
         dn.transform(image)
     dn.transform(image.requires_grad_()).bands[0].square().sum().backward()
     assert image.grad.any()
+
+
+def test_a_loss_kept_after_backward_holds_no_bands():
+    def loss_after_backward():
+        image = torch.rand(128, 128, requires_grad=True)
+        loss = dn.inverse(dn.transform(image).map(lambda r: r / 2), near=image).sum()
+        loss.backward()
+        return loss
+
+    loss_after_backward()
+    tracemalloc.start()
+    losses = [loss_after_backward() for _ in range(2)]
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    finest_level = 8 * 128 * 128 * 4
+    assert held < len(losses) * finest_level

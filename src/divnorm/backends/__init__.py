@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 if TYPE_CHECKING:
     from divnorm.backends.derivatives import Derivatives
@@ -17,8 +17,16 @@ if TYPE_CHECKING:
 
 Array = Any
 """A NumPy array or a PyTorch tensor."""
-Backward = Callable[[list[Array], tuple[bool, ...]], list[Array]]
-"""From the results' gradients, and which inputs need one, to the inputs' gradients."""
+
+
+class Step(NamedTuple):
+    """What a function gives to `Backend.one_step`."""
+
+    results: list[Array]
+    kept: list[Array]
+    """All the large arrays that `backward` needs. Autograd frees them after use."""
+    backward: Callable[[list[Array], list[Array], tuple[bool, ...]], list[Array]]
+    """From `kept`, the results' gradients and which inputs need one, to the inputs' gradients."""
 
 
 class Backend(Protocol):
@@ -67,12 +75,10 @@ class Backend(Protocol):
         `amplitude`, it may be loosened in proportion.
         """
 
-    def one_step(
-        self, forward: Callable[..., tuple[list[Array], Backward]], *arrays: Array
-    ) -> list[Array]:
-        """Return the first result of `forward(*arrays)`, which works on any back end.
+    def one_step(self, forward: Callable[..., Step], *arrays: Array) -> list[Array]:
+        """Return the results of `forward(*arrays)`, which works on any back end.
 
-        The second is its derivative rule, for NumPy only: CPU tensors go through both as arrays.
+        Its derivative rule is for NumPy only: CPU tensors go through both as arrays.
         """
 
     def detach(self, array: Array) -> Array:
@@ -83,12 +89,13 @@ class Backend(Protocol):
         solution: Array,
         inputs: list[Array],
         step: Callable[[], Array],
-        solve_adjoint: Callable[[Array], Array],
+        solve_adjoint: Callable[..., Array],
+        *kept: Array,
     ) -> Array:
         """Return a fixed point's values, with the gradient that its equation implies.
 
         `step()` is the equation's right side at the solution, made from `inputs`. Gradients pass
-        through `solve_adjoint` and then into it, so no iteration is ever recorded.
+        through `solve_adjoint(gradient, *kept)` and then into it, so no iteration is recorded.
         """
 
 

@@ -10,7 +10,6 @@ from divnorm.backends import Array, backend_of, is_tensor
 from divnorm.errors import DivnormError
 from divnorm.model import archive
 from divnorm.model.parameters import Model
-from divnorm.model.planes import TensorFormat
 from divnorm.pixels import PixelFormat, black_and_white
 
 
@@ -39,7 +38,7 @@ class Coefficients:
     lowpass: Array
     model: Model
     shape: tuple[int, int]
-    format: PixelFormat | TensorFormat
+    format: PixelFormat
     alpha: Array | None = None
     metadata: dict[str, bytes] = field(default_factory=dict)
 

@@ -34,11 +34,12 @@ def pull_back(
 ) -> Gradient:
     """Given each level's gradients in y and in σ², finest first, return those behind them.
 
-    `xs` and `ys` end with the parents of the last level. The gradients in y are overwritten.
+    `xs` ends with the parents of the last level. The gradients in y are overwritten.
     """
     a, c = equations.a, equations.c
     by_a, by_c = np.zeros((2, 2, *a.level.used.shape))
     by_b, by_x = 0.0, []
+    ys = [*ys, equations.centre(xs[-1], None)]
     child_by_y: Array = None
     child_by_variance: Array = None
     top = np.zeros_like(xs[-1]), np.zeros_like(xs[-1])

@@ -1,8 +1,10 @@
 """From planes to r: for arrays in the precision that they need, for tensors with a gradient."""
 
+from functools import partial
+
 import numpy as np
 
-from divnorm.backends import Array, Backward, backend_of, is_tensor
+from divnorm.backends import Array, Step, backend_of, is_tensor
 from divnorm.backends.numpy import pointwise
 from divnorm.model.equations import Equations
 from divnorm.model.gradient import pull_back
@@ -40,29 +42,32 @@ def normalize(planes: Array, model: Model) -> Subbands:
 def _with_gradient(model: Model, xs: list[Array]) -> list[Array]:
     """Normalize in one step of autograd, which spares it many passes over the bands."""
 
-    def forward(a: Array, b: Array, c: Array, *xs: Array) -> tuple[list[Array], Backward]:
+    def forward(a: Array, b: Array, c: Array, *xs: Array) -> Step:
         equations = Equations(model, xs[0], (a, b, c))
-        steps = [(y, variance) for y, variance, _ in equations.forward([*xs[:-1]], xs[-1])][::-1]
-
-        def backward(by_r: list[Array], needed: tuple[bool, ...]) -> list[Array]:
-            slopes = (
-                (
-                    pointwise(lambda g, s: g / np.sqrt(s), slope, variance),
-                    pointwise(lambda g, y, s: -0.5 * g * y / (s * np.sqrt(s)), slope, y, variance),
-                )
-                for slope, (y, variance) in zip(by_r, steps, strict=True)
-            )
-            ys = [*(y for y, _ in steps), equations.centre(xs[-1], None)]
-            found = pull_back(
-                equations, [*xs], ys, slopes, to_weights=any(needed[:3]), to_x=any(needed[3:])
-            )
-            return [found.a, np.full_like(b, found.b), found.c, *(found.x or [None] * len(xs))]
-
-        return [equations.divide(*step) for step in steps], backward
+        steps = [step[:2] for step in equations.forward([*xs[:-1]], xs[-1])][::-1]
+        ys, variances = zip(*steps, strict=True)
+        rs = [equations.divide(*step) for step in steps]
+        return Step(rs, [*xs, *ys, *variances], partial(_backward, equations))
 
     ops = backend_of(xs[0])
     weights = (ops.constant(value, xs[0]) for value in (model.a, model.b, model.c))
     return ops.one_step(forward, *weights, *xs) if xs[:-1] else []
+
+
+def _backward(
+    equations: Equations, kept: list[Array], by_r: list[Array], needed: tuple[bool, ...]
+) -> list[Array]:
+    count = len(by_r)
+    xs, ys, variances = kept[: count + 1], kept[count + 1 : -count], kept[-count:]
+    slopes = (
+        (
+            pointwise(lambda g, s: g / np.sqrt(s), slope, variance),
+            pointwise(lambda g, y, s: -0.5 * g * y / (s * np.sqrt(s)), slope, y, variance),
+        )
+        for slope, y, variance in zip(by_r, ys, variances, strict=True)
+    )
+    found = pull_back(equations, xs, ys, slopes, to_weights=any(needed[:3]), to_x=any(needed[3:]))
+    return [found.a, np.full_like(equations.b, found.b), found.c, *(found.x or [None] * len(xs))]
 
 
 def _sensitivity(variance: Array, inherited: Array) -> float:

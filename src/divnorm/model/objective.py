@@ -33,6 +33,6 @@ def cost(model: Model, subbands: Subbands) -> Cost:
         )
         for step in steps
     )
-    ys = [*(y for y, _ in steps), equations.centre(top, None)]
+    ys = [y for y, _ in steps]
     gradient = pull_back(equations, [*subbands.bands, top], ys, slopes, to_weights=True, to_x=False)
     return Cost(value, gradient.a, gradient.b, gradient.c)

@@ -1,6 +1,5 @@
 """From a user's array or tensor to planes of gray levels, shaped (..., H, W), and back."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from divnorm.backends import Array, is_tensor
 from divnorm.errors import DivnormError
 from divnorm.pixels import (
-    WHITE,
     DataRange,
     PixelFormat,
     black_and_white,
@@ -19,23 +17,13 @@ from divnorm.pixels import (
 from divnorm.pyramids.base import as_planes
 
 
-@dataclass(frozen=True)
-class TensorFormat:
-    """The `PixelFormat` of a tensor, in which every leading axis is a batch and none is alpha."""
-
-    dtype: Any
-    channel_axis: int | None
-    black: float
-    white: float
-
-    @property
-    def gray_level(self) -> float:
-        return (self.white - self.black) / WHITE
+class TensorFormat(PixelFormat):
+    """The format of a tensor, whose leading axes are all a batch and none of them alpha."""
 
 
 def to_planes(
     image: Array, channel_axis: int | None, data_range: DataRange
-) -> tuple[Array, Array | None, PixelFormat | TensorFormat]:
+) -> tuple[Array, Array | None, PixelFormat]:
     """Return the planes, the alpha and the format. Planes are scaled, but not shifted."""
     if is_tensor(image):
         return _tensor_planes(image, channel_axis, data_range)
@@ -48,10 +36,10 @@ def to_planes(
     return planes, None if alpha is None else alpha.copy(), pixel_format
 
 
-def from_planes(planes: Array, alpha: Array | None, form: PixelFormat | TensorFormat) -> Array:
+def from_planes(planes: Array, alpha: Array | None, form: PixelFormat) -> Array:
     """Undo `to_planes`."""
     values = planes * form.gray_level
-    if isinstance(form, PixelFormat):
+    if not isinstance(form, TensorFormat):
         return form.join(np.moveaxis(values.reshape(-1, *values.shape[-2:]), 0, -1), alpha)
     if not form.dtype.is_floating_point:
         values = values.round().clip(*black_and_white(_like_numpy(form.dtype), None))

@@ -80,9 +80,9 @@ class ConstrainedSearch(_Search):
         shares /= np.where(in_parent, in_parent.sum(), (~in_parent).sum())
         self.shares = shares / shares.sum()
         super().__init__(replace(start, c=self.shares), data)
-        self.log_steps[1:] = (
-            self.variance.gather(self.start.c) / len(start.c) * (PRIOR_STRENGTH + 0.3)
-        ) ** -0.5
+        # The prior supplies most of the curvature here.
+        curvature = (PRIOR_STRENGTH + 0.3) * self.variance.gather(self.start.c) / len(start.c)
+        self.log_steps[1:] = curvature**-0.5
         steps = np.diag(2 * self.mean.sizes**-0.5)
         self.mean_axes = np.hstack([steps, -steps])
 

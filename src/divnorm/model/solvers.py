@@ -10,7 +10,7 @@ from math import ceil, log
 
 from divnorm.backends import Array, backend_of
 from divnorm.backends.numpy.fourier import solve_by_fourier
-from divnorm.backends.stencil import Solution, System
+from divnorm.backends.stencil import Solution, Stencil, System
 from divnorm.errors import NoInverseError
 
 _MOST_ITERATIONS = 40_000
@@ -28,7 +28,7 @@ def exact_variance(system: System, tolerance: float, amplitude: float) -> Array:
     if fast is None:
         inherited = _pool(known, ops.xp.zeros_like(known.gain))
         # A residual this small in every place bounds the relative error of s by the tolerance.
-        found = conjugate_gradients(known, inherited, tolerance * inherited)
+        found = conjugate_gradients(known.stencil, known.gain, inherited, tolerance * inherited)
         variance, passes = found.value, found.passes
     else:
         variance, passes = _pool(known, fast.value), fast.passes + 1
@@ -37,7 +37,8 @@ def exact_variance(system: System, tolerance: float, amplitude: float) -> Array:
         variance,
         [system.stencil.weights, system.base, system.gain],
         lambda: _pool(system, system.gain * variance),
-        lambda gradient: _solve_adjoint(known, 1, gradient, tolerance),
+        partial(_solve_adjoint, known.stencil, tolerance),
+        known.gain,
     )
 
 
@@ -67,22 +68,16 @@ def anchored_variance(system: System, sigma: Array, coupling: float, tolerance: 
         variance,
         [system.stencil.weights, system.base, system.gain, anchor],
         lambda: blend(_pool(system, system.gain * variance), anchor),
-        lambda gradient: _solve_adjoint(known, coupling * variance / pooled, gradient, tolerance),
+        partial(_solve_adjoint, known.stencil, tolerance),
+        known.gain,
+        ops.pointwise(lambda pooled, s: coupling * s / pooled, pooled, variance, reuse=True),
     )
 
 
 def with_mean(system: System, tolerance: float, amplitude: float) -> Array:
     """Solve x = y + base + A x, where y is the system's offset."""
     ops, known = backend_of(system.base), _detached(system)
-
-    def solve(rhs: Array) -> Solution:
-        leak = 1 - float(abs(known.stencil.weights).sum((1, 2, 3)).max())
-        if leak > 0.01:
-            return conjugate_gradients(known, rhs, tolerance * leak * _peak(rhs))
-        # An unconstrained mean is all but singular, and no iteration would finish.
-        direct = partial(solve_by_fourier, known.stencil)
-        return Solution(ops.linear(rhs, direct, direct), 0)
-
+    solve = partial(_solve_mean, known.stencil, tolerance)
     x, passes = ops.relax(known, tolerance, amplitude) or solve(
         known.offset + _pool(known, ops.xp.zeros_like(known.offset))
     )
@@ -95,16 +90,22 @@ def with_mean(system: System, tolerance: float, amplitude: float) -> Array:
     )
 
 
-def conjugate_gradients(system: System, rhs: Array, allowed: Array) -> Solution:
+def _solve_mean(stencil: Stencil, tolerance: float, rhs: Array) -> Solution:
+    leak = 1 - float(abs(stencil.weights).sum((1, 2, 3)).max())
+    if leak > 0.01:
+        return conjugate_gradients(stencil, 1, rhs, tolerance * leak * _peak(rhs))
+    # An unconstrained mean is all but singular, and no iteration would finish.
+    direct = partial(solve_by_fourier, stencil)
+    return Solution(backend_of(rhs).linear(rhs, direct, direct), 0)
+
+
+def conjugate_gradients(stencil: Stencil, gain: Array, rhs: Array, allowed: Array) -> Solution:
     """Solve v = rhs + W(gain·v) for each image, until no residual is larger than `allowed`.
 
     The matrix is symmetric in the inner product that the gain weights.
     """
     ops = backend_of(rhs)
-    gain = 1 if system.gain is None else system.gain
-
-    def apply(weighted: Array) -> Array:
-        return ops.pool(system.stencil, weighted)
+    apply = partial(ops.pool, stencil)
 
     def dot(left: Array, right: Array) -> Array:
         return (left * right).sum((0, -2, -1))[..., None, None]
@@ -133,12 +134,13 @@ def conjugate_gradients(system: System, rhs: Array, allowed: Array) -> Solution:
     raise _no_inverse()
 
 
-def _solve_adjoint(system: System, slope: Array, gradient: Array, tolerance: float) -> Array:
+def _solve_adjoint(
+    stencil: Stencil, tolerance: float, gradient: Array, u: Array, slope: Array = 1
+) -> Array:
     """Solve m = gradient + u·C(slope·m)."""
-    rhs = backend_of(gradient).pool(system.stencil, slope * gradient)
-    scaled = system._replace(gain=system.gain * slope)
-    allowed = tolerance / 100 * _peak(rhs)
-    return gradient + system.gain * conjugate_gradients(scaled, rhs, allowed).value
+    rhs = backend_of(gradient).pool(stencil, slope * gradient)
+    found = conjugate_gradients(stencil, u * slope, rhs, tolerance / 100 * _peak(rhs))
+    return gradient + u * found.value
 
 
 def _pool(system: System, values: Array) -> Array:

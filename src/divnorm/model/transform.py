@@ -94,22 +94,16 @@ def inverse(
     model, lowpass = coefficients.model, coefficients.lowpass
     ops = backend_of(lowpass)
     levels = [ops.constant(level, lowpass) for level in coefficients.bands]
-    highpass = (
-        None if coefficients.highpass is None else ops.constant(coefficients.highpass, lowpass)
-    )
+    highpass = ops.constant(coefficients.highpass, lowpass) if model.pyramid.has_highpass else None
     subbands = Subbands(levels, highpass, lowpass, coefficients.shape)
     check_shapes(model.pyramid, subbands)
     anchors = None if near is None else _anchors(coefficients, near)
+    equations, tolerance = Equations(model, lowpass), _tolerance(coefficients)
     # Overflow is how some failures show, and each ends in an error below.
     with np.errstate(all="ignore"):
         try:
-            subbands.bands[:] = Equations(model, lowpass).inverse(
-                levels,
-                model.pyramid.top_parents(subbands),
-                _tolerance(coefficients),
-                anchors,
-                coupling,
-            )
+            top = model.pyramid.top_parents(subbands)
+            subbands.bands[:] = equations.inverse(levels, top, tolerance, anchors, coupling)
             planes = model.pyramid.reconstruct(subbands)
             if not ops.xp.isfinite(planes).all():
                 raise NoInverseError("these coefficients are too large for any image")
@@ -145,9 +139,8 @@ def moments(
         subbands = model.pyramid.decompose(to_planes(image, channel_axis, data_range)[0])
     ops = backend_of(subbands.lowpass)
     result = Moments([ops.constant(x, subbands.lowpass) for x in subbands.bands], [], [])
-    steps = Equations(model, subbands.lowpass).forward(
-        result.x, model.pyramid.top_parents(subbands)
-    )
+    top = model.pyramid.top_parents(subbands)
+    steps = Equations(model, top).forward(result.x, top)
     for x, (y, variance, _) in zip(result.x[::-1], steps, strict=True):
         result.mean.insert(0, x - y)
         result.sigma.insert(0, ops.pointwise(lambda s: s**0.5, variance, reuse=True))
@@ -161,9 +154,8 @@ def _anchors(coefficients: Coefficients, near: Array | Moments) -> list[Array]:
             raise DivnormError("near must be a tensor for a tensor's coefficients, else an array")
         near = near if is_tensor(near) else np.asarray(near)
         data_range = (form.black, form.white) if near.dtype == form.dtype else None
-        planes = ops.constant(
-            to_planes(near, form.channel_axis, data_range)[0], coefficients.lowpass
-        )
+        planes = to_planes(near, form.channel_axis, data_range)[0]
+        planes = ops.constant(planes, coefficients.lowpass)
         near = moments(coefficients.model.pyramid.decompose(planes), model=coefficients.model)
     if [np.shape(level) for level in near.sigma] != [np.shape(r) for r in coefficients.bands]:
         raise DivnormError("near must have the shape of the image that was transformed")

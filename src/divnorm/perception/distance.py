@@ -7,7 +7,7 @@ from scipy.fft import next_fast_len
 
 from divnorm.backends import Array, backend_of, is_tensor
 from divnorm.errors import DivnormError
-from divnorm.model.planes import TensorFormat, to_planes
+from divnorm.model.planes import to_planes
 from divnorm.perception.responses import responses
 from divnorm.perception.thresholds import TO_LUMA_AND_CHROMA
 from divnorm.pixels import WHITE, DataRange, PixelFormat
@@ -111,7 +111,7 @@ def _padded(plane: Array) -> Array:
 
 def _channels(
     image: Array, channel_axis: int | None, data_range: DataRange
-) -> tuple[list[Array], PixelFormat | TensorFormat]:
+) -> tuple[list[Array], PixelFormat]:
     """Return Y', or Y', Cb and Cr, in gray levels, and the image's format."""
     planes, alpha, form = to_planes(image, channel_axis, data_range)
     if form.black:

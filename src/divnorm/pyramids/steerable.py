@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from divnorm.backends import Array, Backward, backend_of, frozen
+from divnorm.backends import Array, Step, backend_of, frozen
 from divnorm.backends import numpy as numpy_ops
 from divnorm.backends.derivatives import Derivatives
 from divnorm.backends.edges import Edges
@@ -116,14 +116,16 @@ class SteerablePyramid:
     def _basis(self) -> MirrorBasis | PeriodicBasis:
         return MirrorBasis() if self.edges == "mirror" else PeriodicBasis()
 
-    def _analyse(self, image: Array) -> tuple[list[Array], Backward]:
+    def _analyse(self, image: Array) -> Step:
         stages, basis = self._stages(image), self._basis
         spectrum = basis.differentiate_adjoint(image[None], stages[0].derivatives)
         stacks = [
             basis.differentiate(spectrum[basis.region(spectrum, size)] * radial, derivatives)
             for size, radial, derivatives in stages
         ]
-        return stacks, lambda gradients, _: [self._analyse_adjoint(gradients, by_area=False)]
+        return Step(
+            stacks, [], lambda _, slopes, __: [self._analyse_adjoint(slopes, by_area=False)]
+        )
 
     def _analyse_adjoint(self, stacks: list[Array], by_area: bool) -> Array:
         stages, basis = self._stages(stacks[0]), self._basis

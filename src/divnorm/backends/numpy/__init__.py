@@ -7,7 +7,7 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from divnorm.backends import Array, is_tensor
+from divnorm.backends import Array, Step, is_tensor
 from divnorm.backends.numpy.cosine import differentiate as differentiate
 from divnorm.backends.numpy.cosine import differentiate_adjoint as differentiate_adjoint
 from divnorm.backends.numpy.pooling import pool as pool
@@ -38,15 +38,17 @@ def linear(array: Floats, forward: Callable[[Floats], Floats], adjoint: object) 
     return forward(array)
 
 
-def one_step(forward: Callable[..., tuple[list[Floats], object]], *arrays: Floats) -> list[Floats]:
-    return forward(*arrays)[0]
+def one_step(forward: Callable[..., Step], *arrays: Floats) -> list[Floats]:
+    return forward(*arrays).results
 
 
 def detach(array: Floats) -> Floats:
     return array
 
 
-def implicit(solution: Floats, inputs: object, step: object, solve_adjoint: object) -> Floats:
+def implicit(
+    solution: Floats, inputs: object, step: object, solve_adjoint: object, *kept: object
+) -> Floats:
     return solution
 
 

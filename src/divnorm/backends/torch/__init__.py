@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from divnorm.backends import Backward
+from divnorm.backends import Step
 from divnorm.backends import numpy as numpy_ops
 from divnorm.backends.derivatives import Derivatives
 from divnorm.backends.stencil import Solution, Stencil, System
@@ -51,9 +51,9 @@ def pool(
     return apply(gradients.Pool, stencil.weights, bands, base, stencil, squared)
 
 
-def one_step(forward: Callable[..., tuple[list[Any], Backward]], *arrays: Tensor) -> list[Tensor]:
+def one_step(forward: Callable[..., Step], *arrays: Tensor) -> list[Tensor]:
     if not gradients.uses_numpy(arrays[0]):
-        return forward(*arrays)[0]
+        return forward(*arrays).results
     return list(apply(gradients.OneStep, forward, *arrays))
 
 
@@ -69,11 +69,15 @@ def detach(array: Tensor) -> Tensor:
 
 
 def implicit(
-    solution: Tensor, inputs: list[Tensor], step: Callable[[], Tensor], solve_adjoint: Map
+    solution: Tensor,
+    inputs: list[Tensor],
+    step: Callable[[], Tensor],
+    solve_adjoint: Callable[..., Tensor],
+    *kept: Tensor,
 ) -> Tensor:
     if not _recorded(inputs):
         return solution
-    return apply(gradients.Implicit, step(), solution, solve_adjoint)
+    return apply(gradients.Implicit, step(), solution, solve_adjoint, *kept)
 
 
 def _recorded(tensors: Iterable[Tensor]) -> bool:

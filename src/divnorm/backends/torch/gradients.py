@@ -68,9 +68,8 @@ class Pool(Function):
         if context.needs_input_grad[0]:
             by_weights = apply(_Correlate, gradient, bands, stencil, context.squared)
         if context.needs_input_grad[1]:
-            adjoint = stencil._replace(
-                weights=weights * 2 if context.squared else weights
-            ).transposed()
+            scaled = weights * 2 if context.squared else weights
+            adjoint = stencil._replace(weights=scaled).transposed()
             by_bands = apply(Pool, adjoint.weights, gradient, None, adjoint, False)
             if context.squared:
                 by_bands = by_bands * bands
@@ -88,21 +87,22 @@ class OneStep(Function):
 
     @staticmethod
     def forward(context: Any, function: Callable[..., Any], *inputs: Tensor) -> tuple[Tensor, ...]:
-        results, context.rule = function(*map(on_cpu.to_numpy, inputs))
+        results, kept, context.rule = function(*map(on_cpu.to_numpy, inputs))
         context.function = function
-        context.save_for_backward(*inputs)
+        context.save_for_backward(*inputs, *map(torch.from_numpy, kept))
         return tuple(map(torch.from_numpy, results))
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, needed = context.saved_tensors, context.needs_input_grad[1:]
+        saved, needed = context.saved_tensors, context.needs_input_grad[1:]
+        inputs, kept = saved[: len(needed)], saved[len(needed) :]
         if torch.is_grad_enabled():
             # A second derivative is wanted, so autograd has to see every operation after all.
             _, recorded = vjp(  # type: ignore[no-untyped-call]
-                lambda *inputs: tuple(context.function(*inputs)[0]), inputs, gradients, True
+                lambda *inputs: tuple(context.function(*inputs).results), inputs, gradients, True
             )
             return None, *recorded
-        found = context.rule([*map(on_cpu.to_numpy, gradients)], needed)
+        found = context.rule(*([*map(on_cpu.to_numpy, part)] for part in (kept, gradients)), needed)
         return None, *(
             torch.as_tensor(value, dtype=like.dtype) if wanted else None
             for value, like, wanted in zip(found, inputs, needed, strict=True)
@@ -111,14 +111,22 @@ class OneStep(Function):
 
 class Implicit(Function):
     @staticmethod
-    def forward(context: Any, step: Tensor, solution: Tensor, solve_adjoint: Map) -> Tensor:
+    def forward(
+        context: Any,
+        step: Tensor,
+        solution: Tensor,
+        solve_adjoint: Callable[..., Tensor],
+        *kept: Tensor,
+    ) -> Tensor:
+        context.save_for_backward(*kept)
         context.solve_adjoint = solve_adjoint
         return solution.clone()
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return context.solve_adjoint(gradient), None, None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        kept = context.saved_tensors
+        return context.solve_adjoint(gradient, *kept), *[None] * (2 + len(kept))
 
 
 class _Correlate(Function):
