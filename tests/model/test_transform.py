@@ -174,3 +174,10 @@ def test_the_coarse_correction_bounds_the_passes_on_a_grating(caplog):
 def test_reprs_summarize():
     assert "level 1  8 bands of 48×64, variance" in repr(dn.transform(camera()))
     assert "51, 9 of them in the parent level" in repr(dn.Model.default())
+
+
+def test_a_mean_that_predicts_perfectly_has_no_inverse():
+    above_and_below = dn.Neighbourhood([(0, 0, -1, 0), (0, 0, 1, 0)])
+    model = dn.Model(a=0.5, b=1, c=0.1, neighbourhood=above_and_below)
+    with pytest.raises(dn.NoInverseError, match="constrained fit"):
+        dn.inverse(dn.transform(camera(16, 16), model=model))

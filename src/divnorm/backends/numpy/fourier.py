@@ -5,6 +5,7 @@ import scipy.fft
 
 from divnorm.backends.numpy.window import Floats
 from divnorm.backends.stencil import Stencil
+from divnorm.errors import NoInverseError
 
 
 def solve_by_fourier(stencil: Stencil, rhs: Floats) -> Floats:
@@ -22,6 +23,12 @@ def solve_by_fourier(stencil: Stencil, rhs: Floats) -> Floats:
         # Real, because mirror symmetry makes the weights even.
         response = np.einsum("kjx,fx->fkj", down @ weights, across).real
         lines = spectrum[:, :, row].transpose(2, 0, 1)
-        lines[...] = np.linalg.solve(np.eye(len(weights)) - response, lines)
+        try:
+            lines[...] = np.linalg.solve(np.eye(len(weights)) - response, lines)
+        except np.linalg.LinAlgError:
+            raise NoInverseError(
+                "this model's mean predicts some patterns perfectly, so r keeps nothing of them;"
+                " use a constrained fit"
+            ) from None
     solution = scipy.fft.irfft2(spectrum, rhs.shape[-2:]).reshape(rhs.shape)
     return np.ascontiguousarray(solution[..., :height, :width])

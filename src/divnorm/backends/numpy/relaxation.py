@@ -20,8 +20,9 @@ from divnorm.backends.stencil import Solution, System
 from divnorm.backends.threads import parallel_map, parallel_rows, threads_for
 
 _MOST_SWEEPS = 10_000
-_PASSES_BEFORE_REBALANCE = 100
-_PASSES_PER_REBALANCE = 50
+_REBALANCE_PASSES = 50
+_REBALANCE_SAMPLES = 4e6
+"""A rebalance costs about this many passes, or on a small level this many samples swept."""
 _FAINTEST_FLOAT32_LEAK = 1e-4
 _LARGE_IMAGE = 1 << 17
 
@@ -75,17 +76,18 @@ def _solve_image(out: Floats, system: System, problem: Problem, leak: float, ima
     values = new_buffer(layout.size, out)
     state = State(values, np.full(tiles, leak), np.zeros(tiles), np.zeros(tiles, np.int32))
 
-    passes, rebalance_at = 0.0, _PASSES_BEFORE_REBALANCE
+    rebalance_cost = max(_REBALANCE_PASSES, _REBALANCE_SAMPLES / (count * height * width))
+    passes, rebalance_at = 0.0, 2 * rebalance_cost
     for now in range(0, _MOST_SWEEPS, PHASES // 2):
         active = int(np.count_nonzero(state.due >= now))
         if not active:
             parallel_rows(partial(unload, out, values, layout, image), count, height * width // 4)
             return passes
-        # Rebalancing costs as much as many full sweeps, so it waits for as much to be spent.
+        # A rebalance waits until the sweeps have cost as much, and ever longer if it is not helping.
         if problem.multiplies and passes > rebalance_at:
             _rebalance(system, problem, values, image)
             state.due[...] = now
-            rebalance_at += _PASSES_PER_REBALANCE
+            rebalance_at += max(rebalance_cost, rebalance_at / 4)
         visits = _share_sweeps(problem, state, image, now, active * TILE_ROWS * lanes)
         passes += visits / state.due.size
         if not np.isfinite(passes):
