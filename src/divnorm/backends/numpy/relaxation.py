@@ -83,7 +83,7 @@ def _solve_image(out: Floats, system: System, problem: Problem, leak: float, ima
         if not active:
             parallel_rows(partial(unload, out, values, layout, image), count, height * width // 4)
             return passes
-        # A rebalance waits until the sweeps have cost as much, and ever longer if it is not helping.
+        # A rebalance waits until the sweeps have cost as much, and ever longer after that.
         if problem.multiplies and passes > rebalance_at:
             _rebalance(system, problem, values, image)
             state.due[...] = now
