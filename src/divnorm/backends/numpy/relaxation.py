@@ -20,7 +20,7 @@ from divnorm.backends.stencil import Solution, System
 from divnorm.backends.threads import parallel_map, parallel_rows, threads_for
 
 _MOST_SWEEPS = 10_000
-_REBALANCE_PASSES = 50
+_REBALANCE_PASSES = 50.0
 _REBALANCE_SAMPLES = 4e6
 """A rebalance costs about this many passes, or on a small level this many samples swept."""
 _FAINTEST_FLOAT32_LEAK = 1e-4
