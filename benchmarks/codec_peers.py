@@ -6,6 +6,7 @@ from functools import partial
 import imagecodecs
 import numpy as np
 from PIL import Image
+from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import gaussian_filter
 
 import divnorm as dn
@@ -110,7 +111,6 @@ def bd_rate(curve, anchor, lowest=0.1, highest=2.0):
 
     It spans the scores that both reach, as far as the anchor spends `lowest` to `highest` bpp.
     """
-    from scipy.interpolate import PchipInterpolator
 
     def rising(points):
         points = np.array(sorted(map(tuple, points)))

@@ -13,6 +13,9 @@ from pathlib import Path
 import numpy as np
 from codec_peers import CODECS, bd_rate, ms_ssim, psnr, with_pillow
 from PIL import Image
+from scipy.interpolate import PchipInterpolator
+
+import divnorm as dn
 
 SCORES = ("PSNR", "MS-SSIM", "SSIMULACRA 2")
 # Colour or not, the score, divnorm's tuning, and the suffix of the AVIF that is tuned for it.
@@ -61,8 +64,26 @@ def rivals(avif):
     return ["JPEG", "JPEG 2000", "WebP", "JPEG XL", f"AVIF{avif}", f"AVIF{avif}, speed 2"]
 
 
+def through(points):
+    """Return the score as a smooth function of log bpp."""
+    rates, first = np.unique(points[:, 0], return_index=True)
+    return PchipInterpolator(np.log(rates), points[first, 1], extrapolate=False)
+
+
+def print_qualities(paths):
+    print("| quality | bpp | PSNR | SSIMULACRA 2 |")
+    images = [np.asarray(Image.open(path).convert("RGB")) for path in paths]
+    for quality in (25, 50, 75, 90, 100):
+        rows = []
+        for pixels in images:
+            decoded = dn.decode(data := dn.encode(pixels, quality=quality))
+            bpp = 8 * len(data) / pixels[..., 0].size
+            rows.append([bpp, psnr(pixels, decoded), ssimulacra_2(pixels, decoded)])
+        print("| {} | {:.2f} | {:.1f} | {:.0f} |".format(quality, *np.mean(rows, 0)))
+
+
 def plot(contests, file):
-    """Draw each codec's mean score at the rates that it reaches on most pictures."""
+    """Draw each codec's mean score at the rates that it reaches on all pictures."""
     from matplotlib.figure import Figure
 
     figure = Figure((10, 6.4), layout="constrained")
@@ -72,10 +93,7 @@ def plot(contests, file):
         for name, each in curves.items():
             if "speed 2" in name:
                 continue
-            scores = [
-                np.interp(np.log(rates), np.log(c[:, 0]), c[:, 1], np.nan, np.nan)
-                for c in each.values()
-            ]
+            scores = [through(points)(np.log(rates)) for points in each.values()]
             style = {"color": "black", "linewidth": 2} if "divnorm" in name else {"linewidth": 1}
             panel.plot(rates, np.mean(scores, 0), label=name.replace(" psnr", ""), **style)
         unit = "" if score == "SSIMULACRA 2" else ", dB"
@@ -90,12 +108,15 @@ def plot(contests, file):
     spare.axis("off")
     spare.legend(*panels[0].get_legend_handles_labels(), loc="center", frameon=False)
     figure.savefig(file, dpi=90)
+    Image.open(file).convert("RGB").quantize(64).save(file)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path, help="folders of 8-bit PNG files")
-    parser.add_argument("--cache", type=Path, required=True, help="where measured curves are kept")
+    parser.add_argument(
+        "--cache", type=Path, default=Path("curves"), help="where measured curves are kept"
+    )
     parser.add_argument("--plot", type=Path)
     parser.add_argument(
         "--slow-every",
@@ -104,10 +125,14 @@ def main():
         metavar="N",
         help="run AVIF's speed 2 on every Nth picture",
     )
+    parser.add_argument("--qualities", action="store_true", help="only show what `quality` gives")
     args = parser.parse_args()
-    args.cache.mkdir(parents=True, exist_ok=True)
     paths = [path for folder in args.folders for path in sorted(folder.glob("*.png"))]
+    if args.qualities:
+        print_qualities(paths)
+        return
     print("| | | " + " | ".join(rivals("")) + " | Worst picture against AVIF |")
+    args.cache.mkdir(parents=True, exist_ok=True)
     contests = {}
     for contest in CONTESTS:
         colour, score, tune, avif = contest
