@@ -110,7 +110,7 @@ def tensors(photos):
 
     batch = np.stack([photos[index % len(photos)][:256, :256] for index in range(8)])
     for images in batch, mosaic(photos, 1024, 1024)[None]:
-        images = torch.tensor(images).unsqueeze(1).requires_grad_()
+        images = torch.tensor(images.copy()).unsqueeze(1).requires_grad_()
         pyramid = plenoptic.process.SteerablePyramidFreq(images.shape[-2:], height=6, order=7)
         peer = partial(step, images, lambda images, pyramid=pyramid: pyramid(images).values())
         theirs, mine = 1000 * side_by_side([peer, partial(step, images, ours)], rounds=9)
