@@ -60,7 +60,9 @@ def principal_axes(colour: NDArray[Any], layout: Layout) -> tuple[int, ...]:
     first = _dominant_axis(covariance, _OPPONENT_AXES[0])
     across = (first @ first) * np.eye(3, dtype=int).astype(object) - np.outer(first, first)
     second = _dominant_axis(across @ covariance @ across, _OPPONENT_AXES[1])
-    axes = first, second, np.cross(first, second)
+    # Not np.cross, which in NumPy 2.2 fails on unbounded integers that start small.
+    third = np.roll(first * np.roll(second, -1) - np.roll(first, -1) * second, -1)
+    axes = first, second, third
     # As long as (32, 32, 32), which takes gray's plane to three equal channels.
     columns = [((axis << 22) // math.isqrt((axis @ axis << 32) // 3) + 1) // 2 for axis in axes]
     return tuple(np.array(columns).T.ravel())
