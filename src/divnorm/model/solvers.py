@@ -64,13 +64,19 @@ def anchored_variance(system: System, sigma: Array, coupling: float, tolerance: 
             break
     pooled = _pool(known, z)
     variance = ops.pointwise(blend, pooled, ops.detach(anchor))
+    stencil = known.stencil
+
+    def solve_adjoint(gradient: Array, u: Array, variance: Array, pooled: Array) -> Array:
+        return _solve_adjoint(stencil, tolerance, gradient, u, coupling * variance / pooled)
+
     return ops.implicit(
         variance,
         [system.stencil.weights, system.base, system.gain, anchor],
         lambda: blend(_pool(system, system.gain * variance), anchor),
-        partial(_solve_adjoint, known.stencil, tolerance),
+        solve_adjoint,
         known.gain,
-        ops.pointwise(lambda pooled, s: coupling * s / pooled, pooled, variance, reuse=True),
+        variance,
+        pooled,
     )
 
 
