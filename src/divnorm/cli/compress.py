@@ -13,7 +13,8 @@ import divnorm as dn
 from divnorm import files
 from divnorm.batch import Product
 from divnorm.cli import jobs, options
-from divnorm.pixels import black_and_white
+from divnorm.pixels import WHITE, black_and_white
+from divnorm.scores import psnr_of_error
 
 _ROWS_AT_ONCE = 64
 
@@ -60,7 +61,7 @@ def _psnr(original: files.Picture, decoded: files.Picture) -> float:
         rows = slice(top, top + _ROWS_AT_ONCE)
         total += float(np.square(np.subtract(before[rows], after[rows], dtype=np.float32)).sum())
     black, white = black_and_white(before.dtype, None)
-    return 10 * math.log10((white - black) ** 2 * before.size / total) if total else math.inf
+    return psnr_of_error(total / before.size * (WHITE / (white - black)) ** 2)
 
 
 def _positive(text: str) -> float:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from divnorm.errors import DivnormError
 
 _FARTHEST = 7
@@ -64,9 +67,13 @@ class Neighbourhood:
             if (level, orientation, y, x) != (0, 0, side // 2, side // 2)
         )
 
+    @property
+    def in_parent(self) -> NDArray[np.bool_]:
+        """Which of the offsets lead to the parent level."""
+        return np.array([offset.level == 1 for offset in self.offsets])
+
     def __len__(self) -> int:
         return len(self.offsets)
 
     def __repr__(self) -> str:
-        parents = sum(offset.level for offset in self.offsets)
-        return f"<Neighbourhood of {len(self)}, {parents} of them in the parent level>"
+        return f"<Neighbourhood of {len(self)}, {self.in_parent.sum()} of them in the parent level>"

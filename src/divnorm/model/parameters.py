@@ -117,7 +117,7 @@ class Model:
 
     def __repr__(self) -> str:
         a, b, c = self.values()
-        from_parent = [offset.level == 1 for offset in self.neighbourhood.offsets]
+        from_parent = self.neighbourhood.in_parent
         return (
             f"Model on {self.pyramid}\n"
             f"  neighbours  {len(from_parent)}, {sum(from_parent)} of them in the parent level\n"

@@ -75,7 +75,7 @@ class ConstrainedSearch(_Search):
     """Each free weight of a is a positive part minus a negative one, which makes Σ|a| linear."""
 
     def __init__(self, start: Model, data: list[Subbands]) -> None:
-        in_parent = np.array([offset.level == 1 for offset in start.neighbourhood.offsets])
+        in_parent = start.neighbourhood.in_parent
         shares = np.where(in_parent, PARENT_SHARE, 1 - PARENT_SHARE)
         shares /= np.where(in_parent, in_parent.sum(), (~in_parent).sum())
         self.shares = shares / shares.sum()

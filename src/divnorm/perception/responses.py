@@ -59,6 +59,6 @@ def _masked(variance: Array, y: Array) -> Array:
 def _masking_model() -> Model:
     """The built-in model's pool on fewer orientations, with no mean, and b at the threshold."""
     default = Model.default()
-    in_parent = np.array([offset.level == 1 for offset in default.neighbourhood.offsets])
+    in_parent = default.neighbourhood.in_parent
     c = np.where(in_parent, default.c[:, in_parent].mean(), default.c[:, ~in_parent].mean())
     return Model(a=0, b=1, c=c, pyramid=SteerablePyramid(orientations=_ORIENTATIONS))
