@@ -12,7 +12,6 @@ IMAGE = torch.tensor(camera(96, 64)[48:] / 255, dtype=torch.float32)[None, None]
 
 
 def scrambled(scale):
-    torch.manual_seed(0)
     layer = DivisiveNormalization()
     with torch.no_grad():
         for parameter in layer.parameters():
@@ -73,7 +72,6 @@ def test_loss_reductions():
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_plenoptic_synthesizes_a_metamer_of_the_layer():
     plenoptic = pytest.importorskip("plenoptic")
-    torch.manual_seed(0)
     metamer = plenoptic.Metamer(IMAGE, DivisiveNormalization().requires_grad_(False).eval())
     metamer.synthesize(max_iter=40)
     assert metamer.losses[-1] < 0.5 * metamer.losses[0]

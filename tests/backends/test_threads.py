@@ -2,13 +2,15 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import divnorm as dn
-from divnorm.backends.threads import parallel_map
+from divnorm.backends.threads import _pool, parallel_map
 from divnorm.samples import photograph
 
 IMAGE = photograph("camera")[:400, :300].astype(np.float32) / 255
@@ -57,6 +59,20 @@ def test_errors_come_back_from_any_thread():
     with pytest.raises(ZeroDivisionError):
         parallel_map(lambda n: 1 / n, [3, 2, 1, 0, 5])
     assert parallel_map(lambda n: sum(parallel_map(abs, range(n))), range(5)) == [0, 0, 1, 3, 6]
+
+
+def test_a_thread_that_is_slow_to_wake_keeps_no_arrays_alive():
+    dn.set_threads(2)
+    release = threading.Event()
+    _pool(os.getpid(), 1).submit(release.wait)
+    try:
+        given = np.ones(3)
+        results = parallel_map(given.__mul__, [2, 3])
+        references = [weakref.ref(array) for array in (given, *results)]
+        del given, results
+        assert [reference() is None for reference in references] == [True] * 3
+    finally:
+        release.set()
 
 
 def test_kernels_run_with_nowhere_to_cache_them():

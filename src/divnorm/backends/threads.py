@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import TypeVar
 
@@ -58,18 +58,20 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     if min(threads, len(jobs)) <= 1:
         return [function(job) for job in jobs]
 
+    # A cancelled `drain` stays queued until a thread wakes. It holds only these two, which end
+    # empty, so it keeps no arrays alive.
     results: dict[int, Result] = {}
-    waiting = list(enumerate(jobs))[::-1]
+    waiting = list(enumerate(partial(function, job) for job in jobs))[::-1]
 
     def drain() -> None:
         _this_thread.sharing = True
         try:
             while True:
                 try:
-                    index, job = waiting.pop()
+                    index, call = waiting.pop()
                 except IndexError:
                     return
-                results[index] = function(job)
+                results[index] = call()
         finally:
             waiting.clear()
             _this_thread.sharing = False
@@ -80,7 +82,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     for other in others:
         if not other.cancel():
             other.result()
-    return [results[index] for index in range(len(jobs))]
+    return [results.pop(index) for index in range(len(jobs))]
 
 
 def parallel_rows(function: Callable[[int, int], Result], rows: int, row_size: int) -> list[Result]:
