@@ -127,6 +127,11 @@ def test_no_inverse_is_reported(device):
         dn.inverse(dn.transform(torch.tensor(IMAGES, device=device)).map(lambda r: 2 * r))
 
 
+def test_an_absurd_edit_has_an_anchored_inverse(device):
+    image = torch.tensor(IMAGES, device=device).float()
+    assert dn.inverse(dn.transform(image).map(lambda r: 1e12 * r), near=image).isfinite().all()
+
+
 def test_nothing_leaves_the_device_or_reads_its_values():
     image = torch.empty(2, 3, 40, 50, device="meta", requires_grad=True)
     a, b, c = parameters("meta")

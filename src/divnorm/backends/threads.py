@@ -90,7 +90,9 @@ def parallel_rows(function: Callable[[int, int], Result], rows: int, row_size: i
 
     `row_size` is the number of elements in a row; small jobs stay on the calling thread.
     """
-    shares = max(1, min(threads_for(rows * row_size), rows))
+    if rows * row_size < 2 * _SMALLEST_SHARE:
+        return [function(0, rows)]
+    shares = min(threads_for(rows * row_size), rows)
     bounds = pairwise(rows * share // shares for share in range(shares + 1))
     return parallel_map(lambda stretch: function(*stretch), bounds)
 

@@ -59,15 +59,14 @@ def _backward(
 ) -> list[Array]:
     count = len(by_r)
     xs, ys, variances = kept[: count + 1], kept[count + 1 : -count], kept[-count:]
-    slopes = (
-        (
-            pointwise(lambda g, s: g / np.sqrt(s), slope, variance),
-            pointwise(lambda g, y, s: -0.5 * g * y / (s * np.sqrt(s)), slope, y, variance),
-        )
-        for slope, y, variance in zip(by_r, ys, variances, strict=True)
-    )
+    slopes = map(_divide_adjoint, by_r, ys, variances)
     found = pull_back(equations, xs, ys, slopes, to_weights=any(needed[:3]), to_x=any(needed[3:]))
     return [found.a, np.full_like(equations.b, found.b), found.c, *(found.x or [None] * len(xs))]
+
+
+def _divide_adjoint(by_r: Array, y: Array, variance: Array) -> tuple[Array, Array]:
+    by_y = pointwise(lambda g, s: g / np.sqrt(s), by_r, variance)
+    return by_y, pointwise(lambda g, y, s: g * y / s * -0.5, by_y, y, variance)
 
 
 def _sensitivity(variance: Array, inherited: Array) -> float:

@@ -16,7 +16,8 @@ from divnorm.errors import NoInverseError
 _MOST_ITERATIONS = 40_000
 _ITERATIONS_PER_TEST = 8
 _SWEEPS_PER_TEST = 3
-_LARGEST_VARIANCE = 1e20  # Keeps the anchored inverse of absurd edits finite in float32.
+_LARGEST_VARIANCE = 1e20
+"""Keeps the anchored inverse of absurd edits finite in float32."""
 
 _log = logging.getLogger("divnorm.inverse")
 
@@ -50,7 +51,9 @@ def anchored_variance(system: System, sigma: Array, coupling: float, tolerance: 
         return anchor
 
     def blend(pooled: Array, factor: Array) -> Array:
-        return pooled.clip(max=_LARGEST_VARIANCE) ** coupling * factor
+        # A sum that overflowed is NaN where a weight is zero, and `fmin` passes over that too.
+        own = backend_of(pooled)
+        return own.xp.fmin(pooled, own.constant(_LARGEST_VARIANCE, pooled)) ** coupling * factor
 
     def changed(new: Array, old: Array) -> Array:
         return abs(new - old) - min(10 * tolerance, 2e-3) * new
@@ -99,7 +102,10 @@ def with_mean(system: System, tolerance: float, amplitude: float) -> Array:
 def _solve_mean(stencil: Stencil, tolerance: float, rhs: Array) -> Solution:
     leak = 1 - float(abs(stencil.weights).sum((1, 2, 3)).max())
     if leak > 0.01:
-        return conjugate_gradients(stencil, 1, rhs, tolerance * leak * _peak(rhs))
+        # Solved at a peak of 1, because the squares of an absurd edit would overflow.
+        peak = _peak(rhs).clip(min=1e-30)
+        found = conjugate_gradients(stencil, 1, rhs / peak, tolerance * leak)
+        return found._replace(value=found.value * peak)
     # An unconstrained mean is all but singular, and no iteration would finish.
     direct = partial(solve_by_fourier, stencil)
     return Solution(backend_of(rhs).linear(rhs, direct, direct), 0)

@@ -91,6 +91,7 @@ def _spread(
                 values = simd.load_some(spectrum, source * width + x + left, width - x - left)
                 gains = simd.load_some(across, term * width + x + left, width - x - left)
                 to = (term * rows + row) * pitch + x
+                simd.prefetch(terms, to + pitch)
                 simd.store_some(terms, to, width - x, values * (gains * down[term, y]))
 
 
@@ -105,7 +106,9 @@ def _collect(
             up, left = term % 2, (count - 1 - term) % 2
             source = row - row % height + (row - up) % height
             for x in range(left, width, simd.lanes(terms)):
-                values = simd.load_some(terms, (term * rows + source) * pitch + x - left, width - x)
+                at = (term * rows + source) * pitch + x - left
+                simd.prefetch(terms, at + pitch)
+                values = simd.load_some(terms, at, width - x)
                 gains = (
                     simd.load_some(across, term * width + x, width - x) * down[term, row % height]
                 )
@@ -116,10 +119,12 @@ def _collect(
 @bare_kernel
 def _mix(out: Floats, terms: Floats, mixing: Floats, first: int, last: int) -> None:
     count, rows, pitch = terms.shape
-    width = min(out.shape[2], pitch)
+    width, ahead = min(out.shape[2], pitch), 2 * simd.lanes(terms)
     for row in range(first, last):
         for x in range(0, width, simd.lanes(terms)):
             for band in range(count):
+                simd.prefetch(terms, (band * rows + row) * pitch + x + ahead)
+                simd.prefetch(out, (band * rows + row) * out.shape[2] + x + ahead)
                 total = simd.zeros(terms)
                 for term in range(count):
                     values = simd.load_some(terms, (term * rows + row) * pitch + x, width - x)

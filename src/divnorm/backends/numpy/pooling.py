@@ -10,7 +10,7 @@ import numpy as np
 from divnorm.backends.edges import Edges
 from divnorm.backends.jit import bare_kernel, inlined
 from divnorm.backends.numpy import simd
-from divnorm.backends.numpy.lowering import CACHE_LINE
+from divnorm.backends.numpy.dealt import Rows, dealt, find_rows, gathered, place, sum_rows
 from divnorm.backends.numpy.window import (
     Floats,
     Integers,
@@ -27,14 +27,8 @@ from divnorm.backends.threads import parallel_rows
 
 _STRIP_ROWS = 16
 _STRIP_COLUMNS = 512
-
-
-class _Taps(NamedTuple):
-    """The nonzero weights of band `k` and their distances, from `starts[k]` to `starts[k + 1]`."""
-
-    offsets: Integers
-    weights: Floats
-    starts: Integers
+_ROWS_AHEAD = 2
+"""The processor's own prefetching misses these short runs, which would double the time."""
 
 
 class _Source(NamedTuple):
@@ -43,7 +37,7 @@ class _Source(NamedTuple):
     periodic: bool
     mirrors: Integers
     layout: Layout
-    taps: _Taps
+    deal: bool
 
     def strips(self) -> tuple[int, int]:
         """Return how many strips there are, and the size of one."""
@@ -55,12 +49,12 @@ class _Source(NamedTuple):
 def pool(
     stencil: Stencil, bands: Floats, *, squared: bool = False, base: Floats | None = None
 ) -> Floats:
-    source = _source(stencil.weights, bands, stencil.edges, squared)
-    out = np.empty_like(source.stack)
+    source = _source(stencil.weights, bands, stencil.edges, squared, deal=True)
+    out, rows = np.empty_like(source.stack), find_rows(stencil.weights, source.layout)
     coarse = as_stack(bands[..., :0, :0] if base is None else base)
 
     def run(first: int, last: int) -> None:
-        _pool(out, coarse, source, new_buffer(source.layout.size, bands), first, last)
+        _pool(out, coarse, source, rows, new_buffer(source.layout.size, bands), first, last)
 
     parallel_rows(run, *source.strips())
     return out.reshape(bands.shape)
@@ -71,12 +65,18 @@ def correlate(
 ) -> Floats:
     """Return the gradient of `sum(upstream * pool(stencil, bands))` in the stencil's weights."""
     gradient = stencil.used.astype(bands.dtype)
-    source, above = _source(gradient, bands, stencil.edges, squared), as_stack(upstream)
+    source = _source(gradient, bands, stencil.edges, squared, deal=False)
+    above, layout = as_stack(upstream), source.layout
+    band, other, y, x = gradient.nonzero()
+    offsets = (
+        layout.origin + other * layout.plane + (y - layout.rim) * layout.pitch + x - layout.rim
+    )
+    taps = np.column_stack([band, offsets])
     # One row per strip, so that the sum does not depend on the number of threads.
-    sums = np.zeros((source.strips()[0], len(source.taps.offsets)))
+    sums = np.zeros((source.strips()[0], len(taps)))
 
     def run(first: int, last: int) -> None:
-        _correlate(sums, above, source, new_buffer(source.layout.size, bands), first, last)
+        _correlate(sums, above, source, taps, new_buffer(layout.size, bands), first, last)
 
     parallel_rows(run, *source.strips())
     gradient[stencil.used] = sums.sum(0)
@@ -92,18 +92,15 @@ def halve(bands: Floats) -> Floats:
     return out.reshape(*leading, *out.shape[1:])
 
 
-def _source(weights: Floats, bands: Floats, edges: Edges, squared: bool) -> _Source:
-    layout = lay_out(weights, _STRIP_ROWS, min(_STRIP_COLUMNS, bands.shape[-1]), CACHE_LINE)
-    band, source, y, x = places = weights.nonzero()
-    offsets = (source - band) * layout.plane + (y - layout.rim) * layout.pitch + x - layout.rim
-    taps = _Taps(offsets, weights[places], band.searchsorted(np.arange(len(weights) + 1)))
-    return _Source(as_stack(bands), squared, edges.periodic, edges.mirrors, layout, taps)
+def _source(weights: Floats, bands: Floats, edges: Edges, squared: bool, deal: bool) -> _Source:
+    layout = lay_out(weights, _STRIP_ROWS, min(_STRIP_COLUMNS, bands.shape[-1]))
+    return _Source(as_stack(bands), squared, edges.periodic, edges.mirrors, layout, deal)
 
 
 @inlined
 def _load_strip(buffer: Floats, source: _Source, strip: int) -> tuple[int, int, int, int, int]:
     """Copy a strip and its rim to `buffer`; return its image, top, left, height and width."""
-    stack, squared, periodic, mirrors, layout, _ = source
+    stack, squared, periodic, mirrors, layout, deal = source
     count, _, rows, columns = stack.shape
     across, down = -(-columns // _STRIP_COLUMNS), -(-rows // _STRIP_ROWS)
     image, top = strip // across // down, strip // across % down * _STRIP_ROWS
@@ -116,22 +113,24 @@ def _load_strip(buffer: Floats, source: _Source, strip: int) -> tuple[int, int, 
             at = layout.origin + band * layout.plane + y * layout.pitch
             start = flat_index(stack, mirrors[flipped, 0, band, 0], image, row, left)
             for x in range(0, width, lanes):
+                simd.prefetch(stack, start + x + _ROWS_AHEAD * columns)
                 values = simd.load_some(stack, start + x, width - x)
                 values = values * values if squared else values * mirrors[flipped, 0, band, 1]
-                simd.store_some(buffer, at + x, width - x, values)
+                simd.store_some(buffer, at + x, lanes, dealt(values) if deal else values)
             for side in range(-rim, rim):
                 x = side if side < 0 else width + side
                 column, turned = fold(left + x, columns, periodic)
                 value = stack[mirrors[flipped, turned, band, 0], image, row, column]
-                buffer[at + x] = value * (value if squared else mirrors[flipped, turned, band, 1])
+                value *= value if squared else mirrors[flipped, turned, band, 1]
+                buffer[at + (place(x, lanes) if deal else x)] = value
     return image, top, left, height, width
 
 
 @bare_kernel
 def _pool(
-    out: Floats, base: Floats, source: _Source, buffer: Floats, first: int, last: int
+    out: Floats, base: Floats, source: _Source, rows: Rows, buffer: Floats, first: int, last: int
 ) -> None:
-    layout, taps = source.layout, source.taps
+    layout = source.layout
     for strip in range(first, last):
         image, top, left, height, width = _load_strip(buffer, source, strip)
         for band in range(len(out)):
@@ -139,29 +138,34 @@ def _pool(
                 at = layout.origin + band * layout.plane + y * layout.pitch
                 to = flat_index(out, band, image, top + y, left)
                 for x in range(0, width, simd.lanes(out)):
-                    sums = load_base(base, band, image, top + y, left + x)
-                    for tap in range(np.uintp(taps.starts[band]), np.uintp(taps.starts[band + 1])):
-                        sums += simd.load(buffer, at + x + taps.offsets[tap]) * taps.weights[tap]
+                    simd.prefetch(out, to + x + _ROWS_AHEAD * out.shape[3])
+                    sums = gathered(sum_rows(buffer, at + x, rows, band))
+                    sums += load_base(base, band, image, top + y, left + x)
                     simd.store_some(out, to + x, width - x, sums)
 
 
 @bare_kernel
 def _correlate(
-    sums: Floats, upstream: Floats, source: _Source, buffer: Floats, first: int, last: int
+    sums: Floats,
+    upstream: Floats,
+    source: _Source,
+    taps: Integers,
+    buffer: Floats,
+    first: int,
+    last: int,
 ) -> None:
-    layout, taps = source.layout, source.taps
+    """Each row of `taps` holds a band, and where in `buffer` its first sample's neighbour is."""
+    pitch = source.layout.pitch
     for strip in range(first, last):
         image, top, left, height, width = _load_strip(buffer, source, strip)
-        for band in range(len(upstream)):
-            for tap in range(taps.starts[band], taps.starts[band + 1]):
-                products = simd.zeros(buffer)
-                for x in range(0, width, simd.lanes(buffer)):
-                    at = layout.origin + band * layout.plane + taps.offsets[tap] + x
-                    start = flat_index(upstream, band, image, top, left + x)
-                    for y in range(height):
-                        above = simd.load_some(upstream, start + y * upstream.shape[3], width - x)
-                        products += above * simd.load(buffer, at + y * layout.pitch)
-                sums[strip, tap] = simd.total(products)
+        for tap in range(len(taps)):
+            band, at, products = taps[tap, 0], taps[tap, 1], simd.zeros(buffer)
+            for x in range(0, width, simd.lanes(buffer)):
+                start = flat_index(upstream, band, image, top, left + x)
+                for y in range(height):
+                    above = simd.load_some(upstream, start + y * upstream.shape[3], width - x)
+                    products += above * simd.load(buffer, at + x + y * pitch)
+            sums[strip, tap] = simd.total(products)
 
 
 @bare_kernel

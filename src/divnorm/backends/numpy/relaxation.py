@@ -14,7 +14,17 @@ import numpy as np
 from divnorm.backends.edges import Edges, fold
 from divnorm.backends.numpy.dealt import find_rows, place
 from divnorm.backends.numpy.lowering import VECTOR_BYTES
-from divnorm.backends.numpy.sweep import PHASES, TILE_ROWS, Problem, Rim, State, sweep, unload
+from divnorm.backends.numpy.sweep import (
+    PHASES,
+    SWEEPS_PER_TEST,
+    TILE_ROWS,
+    Problem,
+    Rim,
+    State,
+    best_margin,
+    sweep,
+    unload,
+)
 from divnorm.backends.numpy.window import Floats, Layout, as_stack, lay_out, new_buffer
 from divnorm.backends.stencil import Solution, System
 from divnorm.backends.threads import parallel_map, parallel_rows, threads_for
@@ -40,7 +50,7 @@ def relax(system: System, tolerance: float, amplitude: float = 0) -> Solution | 
     given = system.offset if system.gain is None else system.gain
     fine = as_stack(given)
     _, images, height, width = fine.shape
-    layout = lay_out(weights, height, width, VECTOR_BYTES)
+    layout = lay_out(weights, height, width)
     in_own_row = np.zeros(weights.shape, bool)
     in_own_row[:, :, layout.rim] = np.eye(len(weights))[..., None]
     problem = Problem(
@@ -74,7 +84,13 @@ def _solve_image(out: Floats, system: System, problem: Problem, leak: float, ima
     layout, lanes = problem.layout, VECTOR_BYTES // out.itemsize
     tiles = 2 * max(1, height // (2 * TILE_ROWS)), count, -(-width // lanes)
     values = new_buffer(layout.size, out)
-    state = State(values, np.full(tiles, leak), np.zeros(tiles), np.zeros(tiles, np.int32))
+    state = State(
+        values,
+        leaks=np.full(tiles, leak),
+        margins=np.full(tiles, best_margin(leak, problem.multiplies)),
+        tolerances=np.zeros(tiles),
+        due=np.full(tiles, SWEEPS_PER_TEST - 1, np.int32),
+    )
 
     rebalance_cost = max(_REBALANCE_PASSES, _REBALANCE_SAMPLES / (count * height * width))
     passes, rebalance_at = 0.0, 2 * rebalance_cost
@@ -86,7 +102,7 @@ def _solve_image(out: Floats, system: System, problem: Problem, leak: float, ima
         # A rebalance waits until the sweeps have cost as much, and ever longer after that.
         if problem.multiplies and passes > rebalance_at:
             _rebalance(system, problem, values, image)
-            state.due[...] = now
+            state.due[...] = now + SWEEPS_PER_TEST - 1
             rebalance_at += max(rebalance_cost, rebalance_at / 4)
         visits = _share_sweeps(problem, state, image, now, active * TILE_ROWS * lanes)
         passes += visits / state.due.size

@@ -25,10 +25,12 @@ from divnorm.backends.numpy.lowering import (
     first_lanes,
     intrinsic,
     rearranger,
+    shuffle,
     spread,
 )
 
-_FLAGS = ("contract", "reassoc", "nsz")
+# Free to reorder, the compiler chains independent sums into one, which waits on itself.
+_FLAGS = ("contract", "nsz")
 
 
 @intrinsic
@@ -101,7 +103,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for offset in range(0, VECTOR_BYTES, CACHE_LINE):
             line = builder.gep(start, [INT32(offset)])
-            builder.call(function, [line, INT32(0), INT32(2), INT32(1)])
+            builder.call(function, [line, INT32(0), INT32(3), INT32(1)])
 
     return types.void(array, types.intp), generate
 
@@ -151,7 +153,12 @@ def largest(_: Any, vector: Any) -> Any:
     """Return the largest element; NaN may be lost."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return call(builder, "vector.reduce.fmax", vector, vector.llvm.element, values)
+        # LLVM's own reduction spends most of its time on passing over NaN.
+        (rest,) = values
+        while half := rest.type.count // 2:
+            pair = [shuffle(builder, rest, [*range(start, start + half)]) for start in (0, half)]
+            rest = builder.select(builder.fcmp_ordered(">", *pair), *pair)
+        return builder.extract_element(rest, INT32(0))
 
     return vector.dtype(vector), generate
 
@@ -161,8 +168,8 @@ def total(_: Any, vector: Any) -> Any:
     """Return the sum of the elements."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        element = vector.llvm.element
-        return call(builder, "vector.reduce.fadd", vector, element, [element(0), values[0]], _FLAGS)
+        element, flags = vector.llvm.element, ("reassoc", "nsz")
+        return call(builder, "vector.reduce.fadd", vector, element, [element(0), values[0]], flags)
 
     return vector.dtype(vector), generate
 
@@ -186,5 +193,5 @@ def _define(functions: list[Any], emit: Callable[[Any, Any, Any], Any]) -> None:
 
 
 _define([operator.add, operator.iadd], lambda builder, a, b: builder.fadd(a, b, flags=_FLAGS))
-_define([operator.sub], lambda builder, a, b: builder.fsub(a, b, flags=_FLAGS))
+_define([operator.sub, operator.isub], lambda builder, a, b: builder.fsub(a, b, flags=_FLAGS))
 _define([operator.mul], lambda builder, a, b: builder.fmul(a, b, flags=_FLAGS))

@@ -1,5 +1,6 @@
 """One sweep of over-relaxation on v = gain · (base + W v), or on v = offset + base + W v."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,9 @@ from divnorm.backends.numpy.window import (
 TILE_ROWS = 8
 PHASES = 8
 
-# The margin is 2 minus the over-relaxation factor.
+SWEEPS_PER_TEST = 2
+"""Testing a tile costs a third as much as sweeping it."""
+
 _LEAST_MARGIN = 0.08
 _ECHO_MARGIN = 0.3
 _MOST_SLACK = 30.0
@@ -57,6 +60,8 @@ class State(NamedTuple):
     """Laid out as `Problem.layout` says, with each vector dealt."""
     leaks: Floats
     """Per tile, 1 minus the local spectral radius: the share of the sums that `base` supplies."""
+    margins: Floats
+    """Per tile, 2 minus the factor of over-relaxation."""
     tolerances: Floats
     """Per tile, relative to each value. Without a gain they stay 0, and the peak is the scale."""
     due: NDArray[np.int32]
@@ -117,39 +122,46 @@ def _relax_tile(
     tile: tuple[int, int, int],
     now: int,
 ) -> float:
-    fine, layout, values = problem.fine, problem.layout, state.values
+    fine, base, layout, values = problem.fine, problem.base, problem.layout, state.values
     row, band, column = tile
     lanes, rim = simd.lanes(fine), layout.rim
     x, height = column * lanes, fine.shape[2]
-    width, leak = fine.shape[3] - x, state.leaks[tile]
-    # Young's optimum, or bolder with a gain, where the measured leak starts out too high.
-    boldness = _BOLDNESS if problem.multiplies else 1.0
-    margin = max(_LEAST_MARGIN, 2 - 2 / (1 + np.sqrt(boldness * leak * (2 - leak))))
+    width, margin, tolerance = fine.shape[3] - x, state.margins[tile], state.tolerances[tile]
+    judged = now % SWEEPS_PER_TEST == SWEEPS_PER_TEST - 1
+    next_band = (_wrap(band + 1, len(fine)) - band) * layout.plane
 
-    tolerance = state.tolerances[tile]
     excess = peak = leaked = summed = simd.zeros(fine)
     for y in range(height * row // len(state.due), height * (row + 1) // len(state.due)):
         at = layout.origin + band * layout.plane + y * layout.pitch + x
         given_at = flat_index(fine, band, image, y, x)
         simd.prefetch(fine, given_at + 2 * lanes)
         simd.prefetch(values, at + 2 * lanes + rim * layout.pitch)
-        simd.prefetch(values, at + 2 * lanes + layout.plane + layout.pitch)
+        simd.prefetch(values, at + 2 * lanes + next_band + layout.pitch)
+        if band == 0:  # For the others, the band before is in the cache already.
+            simd.prefetch(values, at + 2 * lanes + (len(fine) - 1) * layout.plane + layout.pitch)
+        if y % 2 == 0:
+            simd.prefetch(base, flat_index(base, band, image, y // 2, x // 2 + 2 * lanes))
         given = dealt(simd.load_some(fine, given_at, width))
-        base = dealt(load_base(problem.base, band, image, y, x))
-        sums = base + sum_rows(values, at, problem.rows, band)
+        inherited = dealt(load_base(base, band, image, y, x))
+        sums = inherited + sum_rows(values, at, problem.rows, band)
         target = sums * given if problem.multiplies else sums + given
         old = simd.load(values, at)
         step = target - old
         if width < lanes:
             step = dealt(simd.first(gathered(step), width))
 
-        size = simd.magnitude(target)
-        # A smooth relative error shows only in the part of the value that `base` supplies.
-        visible = simd.smaller(size, given * base * (2 / margin))
-        excess = simd.larger(excess, simd.magnitude(step) - visible * tolerance)
-        peak = simd.larger(peak, size)
-        leaked += size * base
-        summed += size * simd.magnitude(sums) if problem.multiplies else size
+        if judged:
+            size = simd.magnitude(target)
+            peak = simd.larger(peak, size)
+            unsettled = simd.magnitude(step)
+            if problem.multiplies:
+                # A smooth relative error shows only in the part of the value that `base` supplies.
+                unsettled -= simd.smaller(size, given * inherited * (2 / margin)) * tolerance
+                leaked += size * inherited
+                summed += size * simd.magnitude(sums)
+            else:
+                summed += size
+            excess = simd.larger(excess, unsettled)
 
         if problem.multiplies and margin < _ECHO_MARGIN:
             # A row moves all at once. Letting it feel its own step keeps factors near 2 stable.
@@ -157,9 +169,14 @@ def _relax_tile(
             step += sum_rows(scratch, lanes, problem.own_rows, band) * given
         simd.store_some(values, at, lanes, old + step * (2 - margin))
         _copy_to_rim(problem.rim, values, (band * state.due.shape[2] + column) * height + y)
+    if not judged:
+        return 1.0
 
-    whole, top = simd.total(summed), simd.largest(peak)
-    if not (np.isfinite(whole) and top < _DIVERGED):
+    whole = simd.total(summed)
+    if not whole < np.inf:
+        return np.inf
+    top = simd.largest(peak)
+    if top > _DIVERGED:
         return np.inf
     # Rounding errors are relative to the tile's peak, and ring for longer as the margin shrinks.
     # The allowance grows with time, so that noise alone cannot keep a tile awake.
@@ -168,9 +185,17 @@ def _relax_tile(
         floor += _loosened(problem, top)
     elif whole > 0:
         state.leaks[tile] = min(1.0, max(0.0, simd.total(leaked) / whole))
+        state.margins[tile] = best_margin(state.leaks[tile], True)
         state.tolerances[tile] = _ROOM * _loosened(problem, np.sqrt(top))
-    _wake(state.due, tile, now + 1, gathered(excess) - floor * top, lanes)
+    _wake(state.due, tile, now + SWEEPS_PER_TEST, gathered(excess) - floor * top, lanes)
     return 1.0
+
+
+@inlined
+def best_margin(leak: float, multiplies: bool) -> float:
+    """Young's optimum, or bolder with a gain, where the measured leak starts out too high."""
+    boldness = _BOLDNESS if multiplies else 1.0
+    return max(_LEAST_MARGIN, 2 - 2 / (1 + math.sqrt(boldness * leak * (2 - leak))))
 
 
 @inlined

@@ -30,12 +30,12 @@ class Layout(NamedTuple):
     size: int
 
 
-def lay_out(weights: Floats, height: int, width: int, unit: int) -> Layout:
+def lay_out(weights: Floats, height: int, width: int) -> Layout:
     """Return a layout for windows up to this size, with the rim that `weights` need.
 
-    Rows start on a multiple of `unit` bytes: an odd one, so that they do not evict each other.
+    Rows start on a whole vector, an odd number apart so that they do not evict each other.
     """
-    rim, step = weights.shape[-1] // 2, unit // weights.itemsize
+    rim, step = weights.shape[-1] // 2, VECTOR_BYTES // weights.itemsize
     pitch = (-(-(width + 2 * rim) // step) | 1) * step
     plane = (height + 2 * rim) * pitch
     slack = pitch + VECTOR_BYTES
