@@ -104,7 +104,7 @@ def _solve_image(out: Floats, system: System, problem: Problem, leak: float, ima
             _rebalance(system, problem, values, image)
             state.due[...] = now + SWEEPS_PER_TEST - 1
             rebalance_at += max(rebalance_cost, rebalance_at / 4)
-        visits = _share_sweeps(problem, state, image, now, active * TILE_ROWS * lanes)
+        visits = _share_sweeps(problem, state, image, now, active * TILE_ROWS * lanes * PHASES)
         passes += visits / state.due.size
         if not np.isfinite(passes):
             break
