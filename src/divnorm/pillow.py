@@ -27,6 +27,7 @@ from divnorm.codec import container
 from divnorm.errors import DivnormError
 from divnorm.files.exif import EXIF_PREFIX
 from divnorm.files.picture import rescale
+from divnorm.pixels import GREATEST_FLOAT
 
 _EIGHT_BIT_MODES = ("L", "L", "LA", "RGB", "RGBA")
 _GRAY_MODES = {
@@ -73,7 +74,11 @@ class _Decoder(ImageFile.PyDecoder):
             data = self.fd.read()
             pixels, layout = codec.decode(data), container.unpack(data).header.layout
         if self.mode in _EIGHT_BIT_MODES:
-            if pixels.dtype.name != "uint16" and pixels.itemsize > 1 and layout.white > 3:
+            if (
+                pixels.dtype.name != "uint16"
+                and pixels.itemsize > 1
+                and layout.white > GREATEST_FLOAT
+            ):
                 # The type does not say what white is, as in int64 or floats up to 255.
                 pixels = (pixels - layout.black) / (layout.white - layout.black)
             pixels = rescale(pixels, np.uint8)
@@ -110,7 +115,8 @@ def _pixels(image: Image.Image) -> NDArray[Any]:
 
 def _range(image: Image.Image) -> dict[str, Any]:
     """Pillow's floats have no fixed white, and are mostly on the 8-bit scale."""
-    return {"data_range": 255} if image.mode == "F" and np.asarray(image).max() > 2 else {}
+    eight_bit = image.mode == "F" and np.asarray(image).max() > GREATEST_FLOAT
+    return {"data_range": 255} if eight_bit else {}
 
 
 @contextmanager

@@ -14,6 +14,9 @@ DataRange = float | tuple[float, float] | None
 WHITE = 255.0
 """Models and thresholds are stated in gray levels: black is 0 and white is this."""
 
+LEAST_FLOAT, GREATEST_FLOAT = -2.0, 3.0
+"""Filtering, noise and optimizers overshoot 0 to 1. Floats beyond these are on another scale."""
+
 
 @dataclass(frozen=True)
 class PixelFormat:
@@ -89,8 +92,7 @@ def check_layout(image: ArrayLike, channel_axis: int | None) -> tuple[NDArray[An
 def check_floats(array: NDArray[Any], data_range: DataRange) -> None:
     """Refuse floats that are not finite, or plainly not on the scale that they are taken to be."""
     low, high = finite_extremes(array)
-    # Some slack, because filtering, noise and optimizers overshoot.
-    if data_range is None and (low < -2 or high > 3):
+    if data_range is None and (low < LEAST_FLOAT or high > GREATEST_FLOAT):
         raise DivnormError(
             f"floats are taken to span 0 to 1, but these run from {low:g} to {high:g}; "
             "pass data_range, such as data_range=255"

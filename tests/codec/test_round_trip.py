@@ -139,6 +139,18 @@ def test_every_form_of_a_picture_fares_like_the_plain_one(dtype, black, white, o
     assert score == pytest.approx(psnr(COLOUR, round_trip(COLOUR)), abs=0.4)
 
 
+def test_a_dark_picture_widened_to_16_bits_fares_like_the_plain_one():
+    dark = COLOUR // 8
+    assert len(dn.encode(dark * np.uint16(257))) == pytest.approx(len(dn.encode(dark)), rel=0.04)
+
+
+def test_wide_integers_fit_by_their_span():
+    far = GRAY.astype(np.int32) + 1_000_000
+    assert psnr(far, round_trip(far), 255) == pytest.approx(psnr(GRAY, round_trip(GRAY)), abs=0.4)
+    with pytest.raises(dn.DivnormError, match="16 bits"):
+        dn.encode(np.array([[-(2**31), 2**31 - 1]], np.int32))
+
+
 def test_sixteen_bits_can_be_kept_far_finer_than_eight():
     image = COLOUR * np.uint16(256) + np.random.default_rng(0).integers(
         0, 256, COLOUR.shape, np.uint16

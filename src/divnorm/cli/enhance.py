@@ -12,7 +12,7 @@ import divnorm as dn
 from divnorm import files
 from divnorm.batch import Product
 from divnorm.cli import jobs, options
-from divnorm.contrast.depth import used_range
+from divnorm.depth import used_range
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -11,8 +11,9 @@ from divnorm.backends.jit import bare_kernel
 from divnorm.codec.container import LARGEST_PEAK, Layout, damaged, inflate, is_valid_range
 from divnorm.codec.network import Longs
 from divnorm.codec.wavelet import Planes
+from divnorm.depth import used_range, widened_range
 from divnorm.errors import DivnormError
-from divnorm.pixels import DataRange, PixelFormat, black_and_white
+from divnorm.pixels import DataRange, PixelFormat
 
 Samples = NDArray[np.uint16]
 
@@ -25,16 +26,13 @@ def choose_layout(
     """Describe an image, with a range of values that clips none of them."""
     pixels = form.channels_last(image)
     dtype = form.dtype.newbyteorder("=")
-    black, white = form.black, form.white
-    if dtype.itemsize > 1 or data_range is not None:
-        colour, _ = form.split(image)
-        low, high = float(colour.min()), float(colour.max())
-        if dtype.kind in "iu" and data_range is None:
-            black, white = _range_in_use(dtype, low, high)
-        black, white = min(black, low), max(white, high)
+    colour, _ = form.split(image)
+    if dtype.kind in "iu" and data_range is None:
+        black, white = _used_in_16_bits(colour)
+    else:
+        black, white = widened_range(colour, form.black, form.white)
     if dtype.kind != "f":
-        least, greatest = black_and_white(dtype, None)
-        black, white = float(max(math.floor(black), least)), float(min(math.ceil(white), greatest))
+        black, white = float(math.floor(black)), float(math.ceil(white))
     if dtype.itemsize > 8 or not is_valid_range(dtype, black, white):
         raise DivnormError(
             f"the codec holds 16 bits, which {dtype} from {black:g} to {white:g} exceeds; "
@@ -44,14 +42,13 @@ def choose_layout(
     return Layout((pixels.shape[0], pixels.shape[1]), channels, dtype, black, white, linear)
 
 
-def _range_in_use(dtype: np.dtype[Any], low: float, high: float) -> tuple[float, float]:
-    """Data of fewer bits than its type, such as a 12-bit camera's, is as bright as those allow."""
-    least, greatest = black_and_white(dtype, None)
-    black = 0.0 if low >= 0 and (dtype.itemsize == 2 or high <= LARGEST_PEAK) else low
-    bits = max(int(high - black).bit_length(), 8)
-    if bits > 14 and dtype.itemsize == 2:
-        return least, greatest
-    return black, black + 2**bits - 1
+def _used_in_16_bits(colour: NDArray[Any]) -> tuple[float, float]:
+    """Wide integers far from zero fit if they are counted from the least of them."""
+    black, white = used_range(colour)
+    if white - black <= LARGEST_PEAK:
+        return black, white
+    least = float(colour.min())
+    return least, max(float(colour.max()), least + 255)
 
 
 def to_samples(colour: NDArray[Any], layout: Layout) -> Samples:

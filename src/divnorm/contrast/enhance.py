@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from divnorm.contrast.colour import Colours
-from divnorm.contrast.depth import used_range, widened_range
 from divnorm.contrast.normalized import check_gamma
 from divnorm.contrast.pooled import pooled_change
 from divnorm.contrast.pyramid import Plane, Rows, for_strips
 from divnorm.contrast.radiance import in_stops
 from divnorm.contrast.rgb_space import OVERSHOOT, SRGB, RGBSpace
+from divnorm.depth import used_range, widened_range
 from divnorm.errors import DivnormError
 from divnorm.pixels import DataRange, check_image
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from divnorm.pixels import black_and_white
+from divnorm.pixels import GREATEST_FLOAT, LEAST_FLOAT, black_and_white
 
 TEXTS = (
     "Title",
@@ -59,8 +59,8 @@ class Picture:
         if self.pixels.dtype.kind != "f":
             return None
         low, high = float(self.colour.min()), float(self.colour.max())
-        if (low < -1 or high > 2) and np.isfinite([low, high]).all():
-            return (low if low < -1 else 0.0), max(high, 1.0)
+        if (low < LEAST_FLOAT or high > GREATEST_FLOAT) and np.isfinite([low, high]).all():
+            return (low if low < LEAST_FLOAT else 0.0), max(high, 1.0)
         return None
 
 
