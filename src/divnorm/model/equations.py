@@ -26,6 +26,8 @@ class Equations:
         self.ops = ops = backend_of(like)
         self.wirings = mean, variance = wirings(model.pyramid, model.neighbourhood)
         self.has_mean = is_tensor(model.a) or bool(model.a.any())
+        in_parent = model.neighbourhood.in_parent
+        self.has_parent_mean = is_tensor(model.a) or bool(model.a[:, in_parent].any())
         a, b, c = (ops.constant(value, like) for value in parameters or (model.a, model.b, model.c))
         self.a, self.b, self.c = mean.stencils(a), b, variance.stencils(c)
         self.identity_minus_a = mean.identity_minus(self.a.level)
@@ -35,7 +37,8 @@ class Equations:
         """Eq. 6: y = (I − A) x."""
         if not self.has_mean:
             return x
-        base = None if parent_x is None else self.ops.pool(self.minus_parent_a, parent_x)
+        inherits = self.has_parent_mean and parent_x is not None
+        base = self.ops.pool(self.minus_parent_a, parent_x) if inherits else None
         return self.ops.pool(self.identity_minus_a, x, base=base)
 
     def inherited_variance(self, parent_y: Array) -> Array:

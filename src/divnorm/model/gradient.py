@@ -45,16 +45,16 @@ def pull_back(
     top = np.zeros_like(xs[-1]), np.zeros_like(xs[-1])
     for x, y, (by_y, by_variance) in zip(xs, ys, chain(slopes, [top]), strict=True):
         # y² enters the variance of its neighbours, and of its children.
-        by_z = ops.pool(c.level, by_variance)
+        by_z = [ops.pool(c.level, by_variance)]
         if child_by_variance is not None:
-            by_z += ops.pool(c.parent.transposed(), child_by_variance)
-        by_y = ops.pointwise(lambda by_y, by_z, y: by_y + 2 * y * by_z, by_y, by_z, y, reuse=True)
+            by_z.append(ops.pool(c.parent.transposed(), child_by_variance))
+        by_y = ops.pointwise(_through_squares, by_y, y, *by_z, reuse=True)
         del by_z
 
         if to_weights:
             by_a[0] -= correlate(a.level, by_y, x)
             by_c[0] += correlate(c.level, by_variance, y, squared=True)
-            if child_by_y is not None:
+            if child_by_variance is not None:
                 by_a[1] -= correlate(a.parent, child_by_y, x)
                 by_c[1] += correlate(c.parent, child_by_variance, y, squared=True)
                 by_b += total(child_by_variance)
@@ -62,9 +62,15 @@ def pull_back(
             by_x.append(ops.pool(equations.identity_minus_a, by_y))
             if child_by_y is not None:
                 by_x[-1] -= ops.pool(a.parent.transposed(), child_by_y)
-        child_by_y, child_by_variance = halve(by_y), halve(by_variance)
+        child_by_variance = halve(by_variance)
+        if to_weights or equations.has_parent_mean:
+            child_by_y = halve(by_y)
     mean, variance = equations.wirings
     return Gradient(mean.stencils_adjoint(by_a), by_b, variance.stencils_adjoint(by_c), by_x)
+
+
+def _through_squares(by_y: Array, y: Array, by_z: Array, *more: Array) -> Array:
+    return by_y + 2 * y * sum(more, by_z)
 
 
 def total(values: Array) -> float:

@@ -97,7 +97,8 @@ def sweep(
                 for column in range(columns):
                     if state.due[row, band, column] >= now:
                         tile = row, band, column
-                        visits += _relax_tile(problem, state, scratch, image, tile, now)
+                        upcoming = _next_due(state.due, tile, now)
+                        visits += _relax_tile(problem, state, scratch, image, tile, upcoming, now)
     return visits
 
 
@@ -120,27 +121,23 @@ def _relax_tile(
     scratch: Floats,
     image: int,
     tile: tuple[int, int, int],
+    upcoming: tuple[int, int],
     now: int,
 ) -> float:
     fine, base, layout, values = problem.fine, problem.base, problem.layout, state.values
     row, band, column = tile
-    lanes, rim = simd.lanes(fine), layout.rim
+    lanes = simd.lanes(fine)
     x, height = column * lanes, fine.shape[2]
     width, margin, tolerance = fine.shape[3] - x, state.margins[tile], state.tolerances[tile]
+    if now == 0:
+        margin = 1.0  # From zeros, over-relaxation would only overshoot.
     judged = now % SWEEPS_PER_TEST == SWEEPS_PER_TEST - 1
-    next_band = (_wrap(band + 1, len(fine)) - band) * layout.plane
 
     excess = peak = leaked = summed = simd.zeros(fine)
     for y in range(height * row // len(state.due), height * (row + 1) // len(state.due)):
         at = layout.origin + band * layout.plane + y * layout.pitch + x
         given_at = flat_index(fine, band, image, y, x)
-        simd.prefetch(fine, given_at + 2 * lanes)
-        simd.prefetch(values, at + 2 * lanes + rim * layout.pitch)
-        simd.prefetch(values, at + 2 * lanes + next_band + layout.pitch)
-        if band == 0:  # For the others, the band before is in the cache already.
-            simd.prefetch(values, at + 2 * lanes + (len(fine) - 1) * layout.plane + layout.pitch)
-        if y % 2 == 0:
-            simd.prefetch(base, flat_index(base, band, image, y // 2, x // 2 + 2 * lanes))
+        _prefetch_row(problem, values, image, upcoming, y)
         given = dealt(simd.load_some(fine, given_at, width))
         inherited = dealt(load_base(base, band, image, y, x))
         sums = inherited + sum_rows(values, at, problem.rows, band)
@@ -189,6 +186,34 @@ def _relax_tile(
         state.tolerances[tile] = _ROOM * _loosened(problem, np.sqrt(top))
     _wake(state.due, tile, now + SWEEPS_PER_TEST, gathered(excess) - floor * top, lanes)
     return 1.0
+
+
+@inlined
+def _next_due(due: NDArray[np.int32], tile: tuple[int, int, int], now: int) -> tuple[int, int]:
+    """Return the band and column of the row's next tile to visit, or else of this one."""
+    row, band, column = tile
+    for later in range(band, due.shape[1]):
+        for across in range(column + 1 if later == band else 0, due.shape[2]):
+            if due[row, later, across] >= now:
+                return later, across
+    return band, column
+
+
+@inlined
+def _prefetch_row(
+    problem: Problem, values: Floats, image: int, upcoming: tuple[int, int], y: int
+) -> None:
+    """Fetch what a tile's row needs, unless the rows and bands before it do."""
+    fine, base, layout = problem.fine, problem.base, problem.layout
+    band, x = upcoming[0], upcoming[1] * simd.lanes(fine)
+    below = layout.origin + (y + 1) * layout.pitch + x
+    simd.prefetch(fine, flat_index(fine, band, image, y, x))
+    simd.prefetch(values, below + band * layout.plane + layout.pitch)
+    simd.prefetch(values, below + _wrap(band + 1, len(fine)) * layout.plane)
+    if band == 0:
+        simd.prefetch(values, below + (len(fine) - 1) * layout.plane)
+    if y % 2 == 0:
+        simd.prefetch(base, flat_index(base, band, image, y // 2, x // 2))
 
 
 @inlined
