@@ -71,8 +71,8 @@ class Backend(Protocol):
     def relax(self, system: System, tolerance: float, amplitude: float = 0) -> Solution | None:
         """Solve by a fast method of this back end's own, or return None if none works.
 
-        The tolerance is relative. Where the solution, or with a gain its root, stays below
-        `amplitude`, it may be loosened in proportion.
+        The tolerance is relative. Given an `amplitude`, it holds where the solution, or with a
+        gain its root, is that large, and is scaled elsewhere to leave the same absolute error.
         """
 
     def one_step(self, forward: Callable[..., Step], *arrays: Array) -> list[Array]:

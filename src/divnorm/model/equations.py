@@ -15,7 +15,7 @@ from divnorm.model.parameters import Model
 from divnorm.model.wiring import wirings
 
 _STRONG = 20.0
-"""A large coefficient, in gray levels. Smaller ones need fewer digits, if no child uses them."""
+"""A large coefficient, in gray levels. Larger ones need more digits, and smaller ones fewer."""
 
 
 class Equations:

@@ -53,7 +53,8 @@ def anchored_variance(system: System, sigma: Array, coupling: float, tolerance: 
     def blend(pooled: Array, factor: Array) -> Array:
         # A sum that overflowed is NaN where a weight is zero, and `fmin` passes over that too.
         own = backend_of(pooled)
-        return own.xp.fmin(pooled, own.constant(_LARGEST_VARIANCE, pooled)) ** coupling * factor
+        bounded = own.xp.fmin(pooled, own.constant(_LARGEST_VARIANCE, pooled))
+        return bounded**coupling * factor
 
     def changed(new: Array, old: Array) -> Array:
         return abs(new - old) - min(10 * tolerance, 2e-3) * new

@@ -1,7 +1,7 @@
 """One sweep of over-relaxation on v = gain · (base + W v), or on v = offset + base + W v."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from divnorm.backends.jit import bare_kernel, inlined
 from divnorm.backends.numpy import simd
 from divnorm.backends.numpy.dealt import Rows, dealt, gathered, sum_rows
+from divnorm.backends.numpy.due import next_due, wake, wrap
 from divnorm.backends.numpy.window import (
     Floats,
     Layout,
@@ -23,8 +24,8 @@ SWEEPS_PER_TEST = 2
 """Testing a tile costs a third as much as sweeping it."""
 
 _LEAST_MARGIN = 0.08
-_ECHO_MARGIN = 0.3
-_MOST_SLACK = 30.0
+_ECHO_MARGIN = 0.45
+_LEAST_SLACK, _MOST_SLACK = 0.3, 30.0
 _DIVERGED = 1e30
 _BOLDNESS = 0.3
 _ROOM = 4.0
@@ -97,7 +98,7 @@ def sweep(
                 for column in range(columns):
                     if state.due[row, band, column] >= now:
                         tile = row, band, column
-                        upcoming = _next_due(state.due, tile, now)
+                        upcoming = next_due(state.due, tile, now)
                         visits += _relax_tile(problem, state, scratch, image, tile, upcoming, now)
     return visits
 
@@ -179,24 +180,13 @@ def _relax_tile(
     # The allowance grows with time, so that noise alone cannot keep a tile awake.
     floor = (2 + now / 50) * problem.epsilon / np.sqrt(margin)
     if not problem.multiplies:
-        floor += _loosened(problem, top)
+        floor += _ROOM * state.leaks[tile] * _tolerance_at(problem, top)
     elif whole > 0:
         state.leaks[tile] = min(1.0, max(0.0, simd.total(leaked) / whole))
         state.margins[tile] = best_margin(state.leaks[tile], True)
-        state.tolerances[tile] = _ROOM * _loosened(problem, np.sqrt(top))
-    _wake(state.due, tile, now + SWEEPS_PER_TEST, gathered(excess) - floor * top, lanes)
+        state.tolerances[tile] = _ROOM * _tolerance_at(problem, np.sqrt(top))
+    wake(state.due, tile, now + SWEEPS_PER_TEST, gathered(excess) - floor * top, lanes)
     return 1.0
-
-
-@inlined
-def _next_due(due: NDArray[np.int32], tile: tuple[int, int, int], now: int) -> tuple[int, int]:
-    """Return the band and column of the row's next tile to visit, or else of this one."""
-    row, band, column = tile
-    for later in range(band, due.shape[1]):
-        for across in range(column + 1 if later == band else 0, due.shape[2]):
-            if due[row, later, across] >= now:
-                return later, across
-    return band, column
 
 
 @inlined
@@ -209,7 +199,7 @@ def _prefetch_row(
     below = layout.origin + (y + 1) * layout.pitch + x
     simd.prefetch(fine, flat_index(fine, band, image, y, x))
     simd.prefetch(values, below + band * layout.plane + layout.pitch)
-    simd.prefetch(values, below + _wrap(band + 1, len(fine)) * layout.plane)
+    simd.prefetch(values, below + wrap(band + 1, len(fine)) * layout.plane)
     if band == 0:
         simd.prefetch(values, below + (len(fine) - 1) * layout.plane)
     if y % 2 == 0:
@@ -224,40 +214,13 @@ def best_margin(leak: float, multiplies: bool) -> float:
 
 
 @inlined
-def _loosened(problem: Problem, amplitude: float) -> float:
-    return problem.tolerance * min(_MOST_SLACK, max(1.0, problem.amplitude / amplitude))
+def _tolerance_at(problem: Problem, amplitude: float) -> float:
+    if not problem.amplitude:
+        return problem.tolerance
+    return problem.tolerance * min(_MOST_SLACK, max(_LEAST_SLACK, problem.amplitude / amplitude))
 
 
 @inlined
 def _copy_to_rim(rim: Rim, values: Floats, group: int) -> None:
     for entry in range(rim.starts[np.uintp(group)], rim.starts[np.uintp(group + 1)]):
         values[rim.places[entry]] = values[rim.sources[entry]] * rim.signs[entry]
-
-
-@inlined
-def _wake(
-    due: NDArray[np.int32], tile: tuple[int, int, int], until: int, excess: Any, lanes: int
-) -> None:
-    """Keep a tile that still moves, and the tiles that can feel it, in the sweeps."""
-    if simd.largest(excess) <= 0:
-        return
-    rows, count, columns = due.shape
-    row, band, column = tile
-    reach = lanes // 8
-    left = simd.largest(simd.first(excess, reach)) > 0
-    right = simd.largest(excess - simd.first(excess, lanes - reach)) > 0
-    for step in range(-1, 2):
-        _keep(due, (row, _wrap(band + step, count), column), until)
-        for across in range(-1 if left else 0, 2 if right else 1):
-            _keep(due, (_wrap(row + step, rows), band, _wrap(column + across, columns)), until)
-
-
-@inlined
-def _keep(due: NDArray[np.int32], tile: tuple[int, int, int], until: int) -> None:
-    due[tile] = max(due[tile], until)
-
-
-@inlined
-def _wrap(index: int, size: int) -> int:
-    # Index -1 wraps by itself.
-    return 0 if index == size else index
