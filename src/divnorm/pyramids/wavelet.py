@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from divnorm.backends import Array, backend_of
 from divnorm.backends.edges import Edges
+from divnorm.backends.numpy.banded import solver
 from divnorm.errors import DivnormError
 from divnorm.pyramids.base import (
     EdgeRule,
@@ -138,7 +139,6 @@ def _along(axis: int, function: _Map, array: NDArray[Any]) -> NDArray[Any]:
 def _filter_bank(name: str, edges: EdgeRule, size: int) -> list[tuple[_Map, _Map]]:
     """Return one axis's analysis and its inverse, each with its adjoint."""
     from scipy.sparse import coo_array
-    from scipy.sparse.linalg import splu
 
     reach = np.arange(-4, 5)
     low, high = (np.pad(taps, (0, 5 - len(taps)))[abs(reach)] for taps in _FILTERS[name])
@@ -147,5 +147,4 @@ def _filter_bank(name: str, edges: EdgeRule, size: int) -> list[tuple[_Map, _Map
     extended = np.pad(np.arange(size), 4, "wrap" if edges == "periodic" else "reflect")
     columns = extended[rows + np.tile(reach, size) + 4]
     analysis = coo_array((taps.ravel(), (rows, columns)), shape=(size, size)).tocsc()
-    solve = splu(analysis).solve
-    return [(analysis.dot, analysis.T.dot), (solve, partial(solve, trans="T"))]
+    return [(analysis.dot, analysis.T.dot), (solver(analysis), solver(analysis.T))]
