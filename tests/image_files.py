@@ -1,5 +1,6 @@
 """Files for the tests, written and read without divnorm's own code."""
 
+import io
 import itertools
 import struct
 import zlib
@@ -67,10 +68,10 @@ def opened(path):
     import pillow_heif
 
     pillow_heif.register_heif_opener()
-    with Image.open(path) as image:
-        image.getexif().get_ifd(IFD.Exif), image.getexif().get_ifd(IFD.GPSInfo)
-        image.load()
-        return image
+    # From memory, because Pillow reads a TIFF's tags only when they are asked for.
+    image = Image.open(io.BytesIO(path.read_bytes()))
+    image.load()
+    return image
 
 
 def displayed(path):
