@@ -61,7 +61,9 @@ def _jpeg(picture: Picture, quality: int | None) -> bytes:
 
 
 def _png(picture: Picture, quality: int | None) -> bytes:
-    return containers.tag_png(bytes(imagecodecs.png_encode(picture.pixels, 3)), picture.metadata)
+    # Trying every filter at a higher level takes twice as long, to save 3% of a photograph.
+    data = imagecodecs.png_encode(picture.pixels, 1, filter=imagecodecs.PNG.FILTER.PAETH)
+    return containers.tag_png(bytes(data), picture.metadata)
 
 
 def _jpeg_xl(picture: Picture, quality: int | None) -> bytes:
