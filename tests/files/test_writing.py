@@ -25,6 +25,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from divnorm import DivnormError, files
 from divnorm.files import Picture
+from divnorm.files.colour import to_linear
 from divnorm.files.picture import rescale
 from divnorm.samples import photograph
 
@@ -210,10 +211,22 @@ def test_linear_light_does_not_band_in_eight_bits(written):
 
 
 @pytest.mark.parametrize("suffix", [".exr", ".hdr", ".pfm", ".tif", ".jxl"])
-def test_radiance_survives_in_float_formats(written, suffix):
+@pytest.mark.parametrize("tag", [files.to_radiance, lambda untagged: untagged])
+def test_radiance_survives_in_float_formats(written, suffix, tag):
     light = np.geomspace(1e-3, 1e3, 60, dtype=np.float32).reshape(6, 10, 1).repeat(3, axis=-1)
-    back = files.read(written(files.to_radiance(Picture(light)), suffix))
+    back = files.read(written(tag(Picture(light)), suffix))
     assert_allclose(files.to_radiance(back).pixels, light, rtol=0.01)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("shape", [(9, 7), (9, 7, 2), (9, 7, 3), (9, 7, 4)])
+def test_integers_are_the_light_that_their_floats_are(dtype, shape):
+    white = np.iinfo(dtype).max
+    pixels = np.random.default_rng(0).integers(0, white, shape, dtype, endpoint=True)
+    through_profile = to_linear(Picture(pixels / np.float32(white)))
+    light = files.to_radiance(Picture(pixels))
+    assert_allclose(light.pixels, through_profile.pixels, atol=1e-4, strict=True)
+    assert light.metadata == through_profile.metadata
 
 
 def test_radiance_is_never_clipped_silently():

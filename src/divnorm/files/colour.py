@@ -38,18 +38,27 @@ def in_srgb(picture: Picture) -> Picture:
 
 
 def to_linear(picture: Picture) -> Picture:
-    """Convert to floats of linear light with sRGB's primaries. Nothing is clipped."""
-    icc = make_profile(1.0, gray=picture.is_gray)
-    if picture.pixels.dtype.kind != "f":
-        picture = Picture(rescale(picture.pixels, np.float32), picture.metadata)
+    """Convert to floats of linear light with sRGB's primaries. Nothing is clipped.
+
+    Floats with no profile are sRGB, unless they are too bright for that and so are radiance.
+    """
+    icc, pixels = make_profile(1.0, gray=picture.is_gray), picture.pixels
+    if _is_untagged_float(picture) and (picture.colour > OVERSHOOT).any():
+        return to_radiance(picture)
+    if pixels.dtype in (np.uint8, np.uint16) and rgb_space(picture) in (None, SRGB):
+        # A table is many times as fast as LittleCMS is on floats.
+        light = srgb_to_linear(np.linspace(0, 1, 256**pixels.itemsize)).astype(np.float32)
+        return Picture(stack(light[picture.colour], picture.alpha), _retagged(picture, icc))
+    if pixels.dtype.kind != "f":
+        picture = Picture(rescale(pixels, np.float32), picture.metadata)
     if picture.metadata.get("icc") == icc:
         return picture
     return _convert(picture, icc)
 
 
 def to_radiance(picture: Picture) -> Picture:
-    """Like `to_linear`, but floats with no profile are taken to be linear already."""
-    if picture.pixels.dtype.kind == "f" and "icc" not in picture.metadata:
+    """Like `to_linear`, but all floats with no profile are taken to be linear already."""
+    if _is_untagged_float(picture):
         icc = make_profile(1.0, gray=picture.is_gray)
         return Picture(picture.pixels, _retagged(picture, icc))
     return to_linear(picture)
@@ -96,6 +105,10 @@ def _convert(picture: Picture, icc: bytes | None) -> Picture:
     if picture.is_gray:
         converted = converted[..., 1:2]
     return Picture(stack(rescale(converted, dtype), picture.alpha), _retagged(picture, icc))
+
+
+def _is_untagged_float(picture: Picture) -> bool:
+    return picture.pixels.dtype.kind == "f" and "icc" not in picture.metadata
 
 
 def _retagged(picture: Picture, icc: bytes | None) -> dict[str, bytes]:
