@@ -116,7 +116,7 @@ def test_sixteen_bits_and_alpha_are_exact(read_bytes, encode):
 @pytest.mark.parametrize(
     "encode",
     [
-        lambda pixels: imagecodecs.jpeg8_encode(pixels >> 4, 100, bitspersample=12),
+        lambda pixels: imagecodecs.jpeg_encode(pixels >> 4, 100, bitspersample=12),
         lambda pixels: imagecodecs.avif_encode(pixels >> 6, 100, bitspersample=10, speed=10),
         lambda pixels: b"P6 56 40 4095\n" + (pixels >> 4).astype(">u2").tobytes(),
     ],
@@ -253,13 +253,13 @@ def test_a_png_with_a_wrong_byte_is_refused_quietly(read_bytes, capfd):
 
 
 def test_a_jpeg_with_a_hole_is_refused(read_bytes):
-    data = bytes(imagecodecs.jpeg8_encode(scene(), 95))
+    data = bytes(imagecodecs.jpeg_encode(scene(), 95))
     with pytest.raises(DivnormError, match="damaged"):
         read_bytes(data[:-700] + data[-2:])
 
 
 def giant_jpeg():
-    data = bytearray(imagecodecs.jpeg8_encode(scene()))
+    data = bytearray(imagecodecs.jpeg_encode(scene()))
     struct.pack_into(">HH", data, data.index(b"\xff\xc0") + 5, 30000, 30000)
     return bytes(data)
 

@@ -81,7 +81,7 @@ def jpeg(path: Path) -> Stored:
 
             pixels = np.array(JpegImageFile(io.BytesIO(data)))
         else:
-            pixels = _widen(imagecodecs.jpeg8_decode(data), bits) if bits > 8 else read_pixels(file)
+            pixels = _widen(imagecodecs.jpeg_decode(data), bits) if bits > 8 else read_pixels(file)
         stored = described(file.spec(), pixels)
     stored.cmyk, stored.xmp = cmyk, segment(containers.XMP_PREFIX)
     if segment(containers.PHOTOSHOP_PREFIX):

@@ -32,8 +32,9 @@ def make_profile(
         if isinstance(curve, np.ndarray)
         else {"gamma": curve}
     )
+    kind, corners = ("gray", None) if gray else ("rgb", primaries[:6])
     profile: bytes = imagecodecs.cms_profile(
-        "gray" if gray else "rgb", primaries=primaries[:6], whitepoint=primaries[6:], **tone
+        kind, primaries=corners, whitepoint=primaries[6:], **tone
     )
     # A fixed creation date, so that equal jobs write equal files.
     return profile[:24] + struct.pack(">6H", 2000, 1, 1, 0, 0, 0) + profile[36:]

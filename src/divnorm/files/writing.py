@@ -56,7 +56,7 @@ def write(
 
 
 def _jpeg(picture: Picture, quality: int | None) -> bytes:
-    data = imagecodecs.jpeg8_encode(picture.pixels, quality or _JPEG_QUALITY, subsampling="444")
+    data = imagecodecs.jpeg_encode(picture.pixels, quality or _JPEG_QUALITY, subsampling="444")
     return containers.tag_jpeg(bytes(data), picture.metadata)
 
 
