@@ -44,7 +44,7 @@ def to_linear(picture: Picture) -> Picture:
     """
     icc, pixels = make_profile(1.0, gray=picture.is_gray), picture.pixels
     if _is_untagged_float(picture) and (picture.colour > OVERSHOOT).any():
-        return to_radiance(picture)
+        return Picture(pixels, _retagged(picture, icc))
     if pixels.dtype in (np.uint8, np.uint16) and rgb_space(picture) in (None, SRGB):
         # A table is many times as fast as LittleCMS is on floats.
         light = srgb_to_linear(np.linspace(0, 1, 256**pixels.itemsize)).astype(np.float32)
